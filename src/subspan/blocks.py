@@ -1,0 +1,52 @@
+"""Mapping a function over blocks of rows, on threads or on a Dask cluster."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from subspan.progress import track
+
+T = TypeVar("T")
+
+_BLOCK_CELLS = 2**21
+
+
+def row_blocks(n_rows: int, row_cells: int, block_cells: int = _BLOCK_CELLS) -> list[slice]:
+    """Slices that cover the rows, each of about `block_cells` numbers; one empty slice for no rows."""
+    step = max(1, block_cells // max(1, row_cells))
+    return [slice(start, min(start + step, n_rows)) for start in range(0, max(n_rows, 1), step)]
+
+
+def is_dask(value: Any) -> bool:
+    return hasattr(value, "__dask_graph__")
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def map_blocks(function: Callable[[Any], T], blocks: Sequence[Any], description: str = "") -> Iterator[T]:
+    """Yield `function(block)` for each block, in order.
+
+    As many threads run as BLAS would use, each with single-threaded BLAS, so `OMP_NUM_THREADS`
+    and `threadpoolctl` govern both. Only a few results wait at a time.
+    """
+    n_threads = min(len(blocks), max((pool["num_threads"] for pool in _blas().info()), default=1))
+    results = map(function, blocks) if n_threads <= 1 else _threaded(function, blocks, n_threads)
+    return track(results, description, len(blocks)) if description else results
+
+
+def _threaded(function: Callable[[Any], T], blocks: Sequence[Any], n_threads: int) -> Iterator[T]:
+    with _blas().limit(limits=1), ThreadPoolExecutor(n_threads) as pool:
+        running: deque[Future[T]] = deque()
+        for block in blocks:
+            running.append(pool.submit(function, block))
+            if len(running) > 2 * n_threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()

@@ -1,0 +1,1 @@
+"""The estimators: they validate, call a method and store its result."""

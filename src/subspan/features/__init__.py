@@ -1,0 +1,1 @@
+"""Numeric views of images and text."""

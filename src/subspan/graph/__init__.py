@@ -1,0 +1,1 @@
+"""Graphs over samples, and cutting them into clusters."""

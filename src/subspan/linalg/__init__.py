@@ -1,0 +1,1 @@
+"""Array algebra: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""Following clusters from batch to batch."""
