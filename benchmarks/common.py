@@ -1,0 +1,54 @@
+"""What the benchmarks share: their command line, the data folder, the clock and the printed tables."""
+
+import argparse
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from subspan.datasets import drop_views
+
+RESULTS = Path(__file__).parent / "results"
+
+
+def parser(description, data=True):
+    arguments = argparse.ArgumentParser(description=description)
+    if data:
+        arguments.add_argument("data", type=Path, help="a folder with multiview/NAME.npz and images/NAME.npz")
+    return arguments
+
+
+def result_path(name):
+    RESULTS.mkdir(exist_ok=True)
+    return RESULTS / name
+
+
+def load_views(data, name):
+    """The views and the labels of a multi-view set, as stored: most are sorted by class."""
+    with np.load(data / "multiview" / f"{name}.npz") as file:
+        return [file[f"view{v}"] for v in range(len(file) - 1)], file["labels"]
+
+
+def with_gaps(views, labels, rate, seed):
+    """The missing-view protocol: sets with real gaps are only shuffled, and two views lose at most 0.4."""
+    if any(np.isnan(view).any() for view in views):
+        rate = 0
+    return drop_views(views, labels, min(rate, 0.4) if len(views) == 2 else rate, seed)
+
+
+def load_images(data, name, n_rows=None, seed=0):
+    """Shuffled images and their labels; the first `n_rows` of that shuffle if given."""
+    with np.load(data / "images" / f"{name}.npz") as file:
+        order = np.random.default_rng(seed).permutation(len(file["labels"]))[:n_rows]
+        return file["images"][order], file["labels"][order]
+
+
+def timed(function, *args, **kwargs):
+    """What the function returns, and the seconds that it took on the wall clock."""
+    start = time.perf_counter()
+    return function(*args, **kwargs), time.perf_counter() - start
+
+
+def show(title, table):
+    print(f"\n{title}\n{pd.DataFrame(table).round(3).to_string()}", flush=True)
