@@ -1,0 +1,112 @@
+"""How a model turns its image and text views into numbers, now and for all later data."""
+
+import os
+from pathlib import Path
+from typing import Literal
+
+from subspan.arrays import Array, Matrix
+from subspan.errors import InputError
+from subspan.features import images as image_views
+from subspan.features.encoder import encode, load_encoder
+from subspan.features.stacks import working_shape
+from subspan.features.text import count_terms, vocabulary
+from subspan.records import record
+from subspan.views import View, Views
+
+# These names stand in model files: what one of them computes must never change.
+_IMAGE_VIEWS = {
+    "default": {
+        "pixels": image_views.pixels,
+        "contrast": image_views.local_contrast,
+        "scattering": image_views.scattering,
+    },
+    "paper": {"intensity": image_views.intensity, "lbp": image_views.lbp, "gabor": image_views.gabor},
+}
+_FUNCTIONS = _IMAGE_VIEWS["default"] | _IMAGE_VIEWS["paper"]
+
+
+@record("extractor")
+class Extractor:
+    """One numeric view, made from the view called `source`."""
+
+    source: str
+    kind: str
+    shape: tuple[int, ...] = ()
+    encoder: str = ""
+    terms: Array | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.source}:{self.kind}"
+
+    def apply(self, rows: Array) -> Matrix:
+        if self.terms is not None:
+            return count_terms(rows, self.terms)
+        if self.encoder:
+            return encode(rows, self.encoder, self.shape)
+        return _FUNCTIONS[self.kind](rows, self.shape)
+
+
+@record("extractors")
+class Extractors:
+    """The numeric views that a model makes of its image and text views."""
+
+    derived: tuple[Extractor, ...]
+
+    @property
+    def recipes(self) -> dict[str, str]:
+        """What each derived view holds: "text" (term counts), "image" or "embedding"."""
+        named = {"terms": "text", "embedding": "embedding"}
+        return {one.name: named.get(one.kind, "image") for one in self.derived}
+
+    @property
+    def sources(self) -> dict[str, str]:
+        """The name of the input view behind each derived view."""
+        return {one.name: one.source for one in self.derived}
+
+    def apply(self, views: Views) -> Views:
+        """The same samples, with numeric views in memory in place of images and text. Tables are not read."""
+        numeric: list[View] = []
+        for view in views:
+            if ours := [one for one in self.derived if one.source == view.name]:
+                rows = view.rows()
+                numeric += [
+                    View.from_rows(one.name, one.apply(rows), view.observed, one.terms) for one in ours
+                ]
+            else:
+                numeric.append(view)
+        return Views(tuple(numeric), views.ids, views.digests)
+
+
+def fit_extractors(
+    views: Views,
+    images: Literal["default", "paper"] = "default",
+    encoder: str | os.PathLike[str] | None = None,
+) -> Extractors:
+    """Settle the size and colour mode of each image view, and the vocabulary of each text view.
+
+    With an `encoder`, an image view gives its embedding and nothing else.
+    """
+    if encoder is not None:
+        if not isinstance(encoder, str | os.PathLike):
+            raise InputError(f"encoder must be a model's name or a folder, not {encoder!r}.")
+        if not any(view.form == "images" for view in views):
+            raise InputError(f"The encoder {os.fspath(encoder)!r} is for images, and no view holds any.")
+        # A saved model may be opened from another working directory.
+        encoder = str(Path(encoder).resolve()) if Path(encoder).is_dir() else os.fspath(encoder)
+        load_encoder(encoder)
+    derived = []
+    for view in views:
+        if view.form == "text":
+            derived.append(
+                Extractor(view.name, "terms", terms=vocabulary(view.rows(), f"view {view.name!r}"))
+            )
+        elif view.form == "images" and encoder is not None:
+            derived.append(Extractor(view.name, "embedding", view.row_shape, encoder))
+        elif view.form == "images":
+            derived += [
+                Extractor(view.name, kind, working_shape(view.row_shape)) for kind in _IMAGE_VIEWS[images]
+            ]
+    if taken := [one.name for one in derived if one.name in views.names]:
+        raise InputError(f"The name {taken[0]!r} is needed for a view made from another; rename that view.")
+    return Extractors(tuple(derived))

@@ -1,0 +1,73 @@
+"""Bringing stacks of images of any size, colour mode and value range to one form."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from skimage import transform
+
+from subspan.arrays import Array
+from subspan.blocks import row_blocks
+from subspan.errors import InputError
+
+_MOST_PIXELS = 48 * 48
+_LUMINANCE = np.array([0.2125, 0.7154, 0.0721], np.float32)
+
+
+def as_stack(images: Any) -> Array:
+    """The images as an (n, h, w) or (n, h, w, 3) array of numbers."""
+    stack = np.asarray(images)
+    stack = stack[..., 0] if stack.shape[3:] == (1,) else stack
+    shaped = stack.ndim == 3 or stack.shape[3:] == (3,)
+    if not shaped or 0 in stack.shape[1:] or stack.dtype.kind not in "biuf":
+        raise InputError(
+            f"Expected images as numbers of shape (n, h, w) or (n, h, w, 3), not {stack.dtype} {stack.shape}."
+        )
+    return stack
+
+
+def working_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """The shape of an image once shrunk, in proportion, to at most 48 x 48 pixels' worth."""
+    factor = min(1.0, math.sqrt(_MOST_PIXELS / (shape[0] * shape[1])))
+    return (*(int(np.clip(round(side * factor), 1, _MOST_PIXELS // 16)) for side in shape[:2]), *shape[2:])
+
+
+def grey(images: Array) -> Array:
+    return images if images.ndim == 3 else images @ _LUMINANCE
+
+
+def fit_images(images: Array, shape: tuple[int, ...]) -> Array:
+    """The stack as float32 images of `shape`, (h, w) or (h, w, 3). A missing pixel gets its image's mean."""
+    fitted = np.array(images, np.float32)
+    finite = np.isfinite(fitted)
+    for row in np.flatnonzero(~finite.all(axis=tuple(range(1, fitted.ndim)))):
+        fitted[row][~finite[row]] = fitted[row][finite[row]].mean() if finite[row].any() else 0
+    fitted = fitted if len(shape) == 3 else grey(fitted)
+    if fitted.shape[1:3] != shape[:2]:
+        fitted = transform.resize_local_mean(fitted, (len(fitted), *shape[:2], *fitted.shape[3:]))
+    return np.repeat(fitted[..., None], 3, axis=3) if fitted.ndim == len(shape) else fitted
+
+
+def unit_range(images: Array) -> Array:
+    """Each float image moved up until no value is negative, and scaled so that its largest is 1."""
+    axes = tuple(range(1, images.ndim))
+    lifted = images - images.min(axes, keepdims=True, initial=0)
+    top = lifted.max(axes, keepdims=True)
+    return lifted / np.where(top > 0, top, 1)
+
+
+def image_rows(
+    function: Callable[[Array], Array], images: Any, shape: tuple[int, ...] | None = None
+) -> Array:
+    """`function` of the images as (n, d) float32 rows; at `shape`, or else at their working shape.
+
+    A few images go through at a time, which keeps the intermediate arrays in the processor's cache.
+    """
+    stack = as_stack(images)
+    shape = shape or working_shape(stack.shape[1:])
+    if not len(stack):
+        return image_rows(function, np.zeros((1, *shape)), shape)[:0]
+    chunks = row_blocks(len(stack), max(math.prod(stack.shape[1:]) // 64, math.prod(shape[:2])), 2**15)
+    parts = [function(fit_images(stack[chunk], shape)) for chunk in chunks]
+    return np.concatenate([part.reshape(len(part), -1) for part in parts], dtype=np.float32)
