@@ -1,6 +1,6 @@
 """The augmented-Lagrangian solver of GM-PMVC."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any
@@ -49,9 +49,7 @@ class Solution:
     converged: bool
 
 
-def solve(
-    rows: Sequence[Array], mask: Array, settings: Settings, watch: Callable[[Array], None] | None = None
-) -> Solution:
+def solve(rows: Sequence[Array], mask: Array, settings: Settings) -> Solution:
     """Minimise ||Z||_tnn + lambda1 ||Xc - H P||_2,1 + lambda2 ||Xc - Z' Xc||_2,1 over H, P, Z and Xc's gaps.
 
     Parameters
@@ -60,8 +58,6 @@ def solve(
         Each view's observed rows, of about unit length. The tensor norm depends on the samples' order.
     mask : array of shape (n, V)
         True where a sample has a view.
-    watch : callable, optional
-        Given the coefficients after each round; they are overwritten by the next.
     """
     xp, device = _backend(settings.device)
 
@@ -108,8 +104,6 @@ def solve(
                 xp.max(row_lengths(generation.step(completed - generated, *penalties)))
             )
         history.append(sizes)
-        if watch:
-            watch(_fetch(coefficients).swapaxes(0, 1))
         if converged := max(sizes.values()) < settings.tol:
             break
 
