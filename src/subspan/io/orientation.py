@@ -1,0 +1,92 @@
+"""Whether a table's samples are its rows or its columns, judged by the names that tables share."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from subspan.errors import InputError, listed, warn
+from subspan.io.dataset import Contents
+from subspan.io.names import generic_prefix, names_features
+from subspan.io.options import Options
+from subspan.views import Table
+
+
+def orient(files: list[Contents], options: list[Options]) -> None:
+    """Turn each table whose samples are its columns."""
+    is_open = [
+        _could_turn(file) and not chosen.samples_in for file, chosen in zip(files, options, strict=True)
+    ]
+    for file, chosen in zip(files, options, strict=True):
+        if file.is_sheet and "" in file.tables and chosen.samples_in:
+            _settle(file, chosen.samples_in == "columns", "")
+    names = [_sample_names(file, could_turn) for file, could_turn in zip(files, is_open, strict=True)]
+    for at in np.flatnonzero(is_open):
+        others = [axis for other, axes in enumerate(names) if other != at for axis in axes]
+        _settle(files[at], *_decide(files[at], others, options[at]))
+
+
+def _could_turn(file: Contents) -> bool:
+    table = file.tables.get("")
+    if not file.is_sheet or table is None or len(file.tables) > 1 or file.labels is not None:
+        return False
+    return table.ids is not None and table.features is not None
+
+
+def _sample_names(file: Contents, could_turn: bool) -> list[Any]:
+    axes = [table.ids for table in file.tables.values() if table.ids is not None]
+    return [*axes, file.tables[""].features] if could_turn else axes
+
+
+def _shared(names: pd.Index, others: list[Any]) -> float:
+    """The largest share of names that another axis has too, of the shorter of the two."""
+    shares = (names.isin(other).sum() / max(1, min(len(names), len(other))) for other in others)
+    return float(max(shares, default=0))
+
+
+def _decide(file: Contents, others: list[Any], options: Options) -> tuple[bool, str]:
+    """Whether the samples are the columns, and how that is known."""
+    rows, columns = file.tables[""].ids, file.tables[""].features
+    corner = rows.name or ""
+    known = [list(options.known_features)]
+    in_rows, in_columns = _shared(rows, known), _shared(columns, known)
+    if in_rows != in_columns:
+        return in_rows > in_columns, ", by the model's features"
+    by_rows, by_columns = _shared(rows, others), _shared(columns, others)
+    rows_are_features = names_features(corner) or generic_prefix(rows)
+    if generic_prefix(columns) is not None and not names_features(corner):
+        by_columns = 0
+    if max(by_rows, by_columns) > 5 * min(by_rows, by_columns) or (by_columns and rows_are_features):
+        turned = by_columns > by_rows or bool(by_columns and rows_are_features)
+        return turned, ", by the ids that the tables share"
+    if names_features(corner) or (by_columns and not corner):
+        cause = (
+            "shares row and column names with other tables" if by_columns else f"calls its rows {corner!r}"
+        )
+        raise InputError(
+            f"{file.path} {cause}, so its samples may be its rows "
+            f"({listed(rows, 2)}) or its columns ({listed(columns, 2)}). "
+            "Say which, with --samples-in rows or --samples-in columns."
+        )
+    return False, "" if by_rows or corner else " (assumed; if not, give --samples-in columns)"
+
+
+def _settle(file: Contents, turned: bool, reason: str) -> None:
+    file.notes.append(f"samples in {'columns' if turned else 'rows'}{reason}")
+    if turned:
+        table = file.tables[""]
+        file.tables[""] = replace(table, values=table.values[:].T, ids=table.features, features=table.ids)
+        # What was set aside describes the rows, which are features after all.
+        file.labels, file.annotations = None, pd.DataFrame(columns=getattr(file.annotations, "columns", None))
+
+
+def with_distinct_features(table: Table) -> Table:
+    """Number the repeats of a feature's name, as gene symbols often need."""
+    if table.features is None or (names := pd.Series(table.features, dtype=object).astype(str)).is_unique:
+        return table
+    repeat = names.groupby(names).cumcount()
+    warn(f"In {table.source}, repeated feature names get a number: {listed(names[repeat > 0].unique())}.")
+    return replace(
+        table, features=pd.Index(names.where(repeat == 0, names + " (" + (repeat + 1).astype(str) + ")"))
+    )
