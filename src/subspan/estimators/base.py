@@ -12,6 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from subspan.arrays import Array
 from subspan.errors import InputError, listed, warn
+from subspan.io.dataset import presence
+from subspan.io.objects import unpack
 from subspan.model_file import read_model, write_model
 from subspan.views import Views, as_views, check_linked, conform, schema_of
 from subspan.views.tables import is_single
@@ -120,13 +122,15 @@ class Clusterer(ClusterMixin, BaseEstimator):
     def _later_input(self, X: Any, mask: Any) -> Views:
         """New rows, with the views and columns that the model was fitted on."""
         check_is_fitted(self)
+        X = unpack(X)
         by_name = isinstance(X, Mapping | Views) or (is_single(X) and self.view_columns is not None)
         views = conform(self._as_views(X, mask), self.schema_, by_name, type(self).__name__)
         _name_empty_samples(views)
         return views
 
     def _as_views(self, X: Any, mask: Any) -> Views:
-        return as_views(X, mask, self.view_columns)
+        X = unpack(X)
+        return as_views(X, presence(X, mask), self.view_columns)
 
     def _seed(self) -> int:
         """An integer from `random_state`. None counts as 0, so results repeat by default."""
