@@ -7,12 +7,26 @@ from subspan.arrays import Array, Sparse
 from subspan.blocks import map_blocks, row_blocks
 
 
+_FOLD = 16
+
+
 def largest(scores: Array, count: int) -> tuple[Array, Array]:
     """The columns and values of each row's `count` largest scores, largest first."""
-    columns = np.argpartition(scores, -count, axis=1)[:, -count:]
-    values = np.take_along_axis(scores, columns, axis=1)
-    order = np.argsort(-values, axis=1, kind="stable")
-    return np.take_along_axis(columns, order, axis=1), np.take_along_axis(values, order, axis=1)
+    n, width = scores.shape
+    rows, groups = np.arange(n)[:, None], width // _FOLD
+    if groups < 3 * count:
+        columns = np.argsort(-scores, axis=1)[:, :count]
+        return columns, scores[rows, columns]
+    # A maximum is far cheaper than a selection, and the best scores lie in the groups with the best maxima.
+    peaks = scores[:, : groups * _FOLD].reshape(n, _FOLD, groups).max(axis=1)
+    best = np.argpartition(peaks, -count, axis=1)[:, -count:]
+    members = (best[:, :, None] + groups * np.arange(_FOLD)).reshape(n, count * _FOLD)
+    spare = np.broadcast_to(np.arange(groups * _FOLD, width), (n, width % _FOLD))
+    candidates = np.hstack([members, spare])
+    values = np.take(scores, candidates + width * rows)
+    top = np.argpartition(values, -count, axis=1)[:, -count:]
+    top = top[rows, np.argsort(-values[rows, top], axis=1)]
+    return candidates[rows, top], values[rows, top]
 
 
 def nearest(
