@@ -1,10 +1,11 @@
 """Embeddings of images from a pretrained encoder, through the transformers library."""
 
+import hashlib
 import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any
 
@@ -17,6 +18,7 @@ from subspan.features.stacks import as_stack, image_rows, unit_range
 DEFAULT_ENCODER = "facebook/dinov2-small"
 
 _CLASS_TOKENS = ("cls_token", "class_embedding")
+_MOST_REMEMBERED = 30_000
 _loading = threading.Lock()
 
 
@@ -27,6 +29,8 @@ class _Encoder:
     deviation: Array
     side: int
     """Of the square images that the network was published for. Small images do far worse at less."""
+    known: dict[bytes, Array] = field(default_factory=dict)
+    """Recent embeddings by a hash of their image, since a fit and its report ask for the same ones."""
 
 
 def encode(
@@ -49,6 +53,19 @@ def encode(
 
 
 def _embed(encoder: _Encoder, images: Array) -> Array:
+    keys = [hashlib.sha256(repr(image.shape).encode() + image.tobytes()).digest() for image in images]
+    found = {key: encoder.known.get(key) for key in keys}
+    if new := {key: image for key, image in zip(keys, images, strict=True) if found[key] is None}:
+        if len(encoder.known) > _MOST_REMEMBERED:
+            encoder.known.clear()
+        # The copy lets go of the other tokens' states.
+        embedded = dict(zip(new, _run(encoder, np.array(list(new.values()))).copy(), strict=True))
+        found.update(embedded)
+        encoder.known.update(embedded)
+    return np.array([found[key] for key in keys])
+
+
+def _run(encoder: _Encoder, images: Array) -> Array:
     import torch
 
     scaled = unit_range(images).reshape(*images.shape[:3], -1)

@@ -1,0 +1,97 @@
+"""The features that set each cluster apart."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from subspan.arrays import Array, Matrix, dense, one_hot
+from subspan.explain.sampling import labelled, sample_rows
+from subspan.features import fit_extractors
+from subspan.views import View, Views
+
+_COLUMNS = ["cluster", "view", "feature", "effect", "error", "mean_in", "mean_out"]
+_MOST_CELLS = 10_000_000
+_ROWS = (500, 20_000)
+
+
+def markers(X: Any, labels: Any, top: int = 10, *, mask: Any = None) -> pd.DataFrame:
+    """Each cluster's `top` distinguishing columns and words, strongest first. Images have none.
+
+    There are no p-values: the clusters were drawn from these same values, so a test would be circular.
+
+    Returns
+    -------
+    DataFrame
+        `cluster`, `view`, `feature`; `effect`, the mean in the cluster less that outside it, in standard
+        deviations (Cohen's d); its standard `error`; `mean_in` and `mean_out`, in the data's own units.
+        Features are ranked by |effect| - 2 error, so one seen in few samples does not win by chance.
+    """
+    views, clusters, codes = labelled(X, labels, mask)
+    found = [
+        _strongest(views, view, codes, top) for view in views if view.form != "images" and view.observed.any()
+    ]
+    if not any(len(part) for part in found):
+        return pd.DataFrame(columns=_COLUMNS)
+    table = pd.concat(part for part in found if len(part))
+    table = table.sort_values(["cluster", "strength"], ascending=[True, False]).groupby("cluster").head(top)
+    return table.assign(cluster=clusters[table["cluster"]])[_COLUMNS].reset_index(drop=True)
+
+
+def _strongest(views: Views, view: View, codes: Array, top: int) -> pd.DataFrame:
+    seen = np.flatnonzero(view.observed)
+    chosen = seen[sample_rows(codes[seen], int(np.clip(_MOST_CELLS // view.row_cells, *_ROWS)))]
+    alone = Views((view,), views.ids).subset(chosen)
+    (table,) = fit_extractors(alone).apply(alone)
+    rows = table.rows().astype(np.float64)
+    groups = one_hot(codes[chosen]).T.tocsr()
+    # A sampled row stands for this many rows of its cluster.
+    weights = np.bincount(codes[seen])[: groups.shape[0]] / np.maximum(groups.sum(axis=1), 1)
+
+    (count, count_out), raw_means, _ = _moments(rows, groups, weights)
+    _, means, variances = _moments(_comparable(rows), groups, weights)
+    difference = means[0] - means[1]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        # The second term keeps the effect finite, at 20 or less, for a feature that is constant on each side.
+        effect = difference / np.sqrt((variances[0] + variances[1]) / 2 + (difference / 20) ** 2)
+        error = np.sqrt((1 / count + 1 / count_out) * (1 + effect**2 / 8))
+    usable = np.isfinite(effect) & (count > 1) & (count_out > 1) & (abs(difference) > 1e-9)
+    strength = np.where(usable, abs(effect) - 2 * error, -np.inf)
+
+    columns = np.argsort(-strength, axis=1, kind="stable")[:, :top]
+    cluster, rank = np.nonzero(np.take_along_axis(usable, columns, axis=1))
+    at = cluster, columns[cluster, rank]
+    return pd.DataFrame(
+        {
+            "cluster": cluster,
+            "view": view.name,
+            "feature": at[1] if table.features is None else table.features[at[1]],
+            "effect": effect[at],
+            "error": error[at],
+            "mean_in": raw_means[0][at],
+            "mean_out": raw_means[1][at],
+            "strength": strength[at],
+        }
+    )
+
+
+def _comparable(rows: Matrix) -> Matrix:
+    return rows
+
+
+def _moments(rows: Matrix, groups: Any, weights: Array) -> tuple[Array, Array, Array]:
+    """Counts, means and variances, ignoring gaps; each has axes (inside or outside, cluster, column)."""
+    rows = rows.copy()
+    if sparse.issparse(rows):
+        gaps = sparse.csr_array((np.isnan(rows.data), rows.indices, rows.indptr), rows.shape)
+        rows.data[gaps.data] = 0
+    else:
+        gaps = np.isnan(rows)
+        rows[gaps] = 0
+    count = groups.sum(axis=1)[:, None] - dense(groups @ gaps)
+    sums = np.array([count, dense(groups @ rows), dense(groups @ (rows * rows))]) * weights[:, None]
+    mass, first, second = np.stack([sums, sums.sum(axis=1, keepdims=True) - sums], axis=1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        means = first / mass
+        return np.array([count, count.sum(axis=0) - count]), means, np.maximum(second / mass - means**2, 0)

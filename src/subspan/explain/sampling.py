@@ -1,0 +1,63 @@
+"""Pairing data with its labels, and choosing which rows to read."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from subspan.arrays import Array
+from subspan.errors import DataWarning, InputError, listed
+from subspan.io.dataset import presence
+from subspan.io.objects import unpack
+from subspan.views import Views, as_views
+from subspan.views.tables import is_default_index
+
+
+def given_views(X: Any, mask: Any) -> Views:
+    X = unpack(X)
+    return as_views(X, presence(X, mask))
+
+
+def labelled(X: Any, labels: Any, mask: Any = None) -> tuple[Views, Array, Array]:
+    """The samples that have a cluster, the clusters' ids in order, and each sample's place among those."""
+    views = given_views(X, mask)
+    if isinstance(labels, pd.Series) and not is_default_index(labels.index):
+        if len(absent := views.ids[~pd.Index(views.ids).isin(labels.index)]):
+            raise InputError(f"labels is joined to the data by id, and lacks {listed(absent)}.")
+        labels = labels.reindex(views.ids)
+    labels = np.asarray(labels)
+    if labels.shape != (views.n_samples,):
+        raise InputError(
+            f"Expected a label for each of {views.n_samples:,} samples, not shape {labels.shape}."
+        )
+    if not (placed := (labels != -1) & ~pd.isna(labels)).any():
+        raise InputError("No sample has a cluster.")
+    codes, clusters = pd.factorize(labels[placed], sort=True)
+    return views if placed.all() else views.subset(placed), clusters, codes
+
+
+def last_input(model: Any, X: Any, mask: Any = None) -> Views:
+    """`X` as views, which must be the samples that `model.labels_` describes."""
+    # That call has already warned of whatever is odd in this data.
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
+        views = model._later_input(X, mask)
+    if not np.array_equal(views.ids, model.sample_ids_):
+        raise InputError(
+            f"Expected the {len(model.sample_ids_):,} samples of the last fit or partial_fit, in their "
+            f"order, but got {views.n_samples:,} with ids {listed(views.ids, 3)}."
+        )
+    return views
+
+
+def sample_rows(codes: Array, most: int) -> Array:
+    """About `most` increasing row numbers, or all. Small clusters get more than their share, so none is lost.
+
+    Half the sample is spread evenly over the rows and half over the clusters.
+    """
+    if len(codes) <= most:
+        return np.arange(len(codes))
+    sizes = np.bincount(codes)
+    even = 1 / (np.count_nonzero(sizes) * np.maximum(sizes, 1))
+    chance = most / 2 * (1 / len(codes) + even)
+    return np.flatnonzero(np.random.default_rng(0).random(len(codes)) < chance[codes])

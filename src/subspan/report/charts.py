@@ -1,0 +1,120 @@
+"""The report's charts, as the plain lists and dicts that plotly.js draws."""
+
+from typing import Any
+
+import pandas as pd
+
+from subspan.plot.marks import (
+    BATCH_COLORS,
+    INK,
+    cluster_changes,
+    color,
+    convergence_curves,
+    label_places,
+    shape,
+)
+
+Chart = dict[str, Any]
+
+
+def charts(model: Any, points: pd.DataFrame) -> dict[str, Chart]:
+    """The charts that this model has data for, by the id of the element that shows each."""
+    found = {"map": _map(points)}
+    if len(getattr(model, "k_evidence_", ())):
+        found["evidence"] = _evidence(model.k_evidence_)
+    if len(getattr(model, "batches_", ())) > 1:
+        found["timeline"] = _timeline(model.batches_, cluster_changes(model))
+    if not (curves := convergence_curves(model)).empty:
+        found["convergence"] = _convergence(curves)
+    return found
+
+
+def _map(points: pd.DataFrame) -> Chart:
+    """Ids go in `customdata`, which plotly never renders: the page's own script shows them, as text."""
+    size = 9 if len(points) < 500 else 7 if len(points) < 1500 else 5
+    points = points.astype({"id": str, "x": float, "y": float, "confidence": float}).round(2)
+    traces = [
+        {
+            "x": group["x"].tolist(),
+            "y": group["y"].tolist(),
+            "customdata": group[["id", "cluster", "confidence"]].to_numpy(object, na_value=None).tolist(),
+            "mode": "markers",
+            "hoverinfo": "none",
+            "marker": {
+                "color": color(cluster),
+                "symbol": shape(cluster),
+                "size": size,
+                "opacity": 0.2 if is_earlier else 0.85,
+            },
+        }
+        for (is_earlier, cluster), group in reversed(list(points.groupby(["earlier", "cluster"])))
+    ]
+    places = label_places(points)
+    font = {
+        "size": 14 if len(places) < 30 else 10,
+        "weight": 700,
+        "shadow": "0 0 2px #fff, 0 0 3px #fff, 0 0 4px #fff",
+    }
+    traces.append(
+        {
+            "x": places["x"].tolist(),
+            "y": places["y"].tolist(),
+            "text": places["cluster"].astype(str).tolist(),
+            "mode": "text",
+            "textfont": font,
+            "hoverinfo": "skip",
+        }
+    )
+    hidden = {"visible": False}
+    margin = dict.fromkeys("lrtb", 8)
+    return {
+        "data": traces,
+        "layout": {"xaxis": hidden, "yaxis": hidden, "showlegend": False, "margin": margin},
+    }
+
+
+def _evidence(table: pd.DataFrame) -> Chart:
+    chosen = table[table["chosen"]]
+    line = _series("score", table["n_clusters"], table["score"], mode="lines+markers", line={"color": INK})
+    mark = _series(
+        "chosen",
+        chosen["n_clusters"],
+        chosen["score"],
+        mode="markers",
+        marker={"color": color(1), "size": 15},
+    )
+    return _chart([line, mark], "Number of clusters", "Score")
+
+
+def _timeline(batches: pd.DataFrame, changes: list[str]) -> Chart:
+    bars = [
+        _series(kind, batches["batch"], batches[kind], type="bar", marker={"color": fill})
+        for kind, fill in BATCH_COLORS.items()
+    ]
+    bars[-1] |= {"text": changes, "textposition": "outside", "cliponaxis": False, "hoverinfo": "x+y+name"}
+    return _chart(bars, "Batch (0 is the first fit)", "Rows", barmode="stack")
+
+
+def _convergence(curves: pd.DataFrame) -> Chart:
+    lines = [
+        _series(str(name), curves.index, curve.where(curve > 0), mode="lines", line={"color": color(number)})
+        for number, (name, curve) in enumerate(curves.items())
+    ]
+    chart = _chart(lines, str(curves.index.name), str(curves.columns.name))
+    chart["layout"]["yaxis"] |= {"type": "log", "exponentformat": "power"}
+    return chart
+
+
+def _series(name: str, x: Any, y: pd.Series, **style: Any) -> Chart:
+    values = y.astype(object).where(y.abs() < float("inf"), None)
+    return {"name": name, "x": x.tolist(), "y": values.tolist(), **style}
+
+
+def _chart(traces: list[Chart], across: str, up: str, **layout: Any) -> Chart:
+    few = max(traces[0]["x"]) - min(traces[0]["x"]) < 25
+    xaxis = {"title": {"text": across}, "showgrid": False, "zeroline": False} | ({"dtick": 1} if few else {})
+    margin = {"l": 64, "r": 16, "t": 24, "b": 48}
+    return {
+        "data": traces,
+        "layout": {"xaxis": xaxis, "yaxis": {"title": {"text": up}}, "margin": margin, **layout},
+    }
