@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 
 from subspan.arrays import unit_rows
 from subspan.datasets import make_subspaces, missing_view_plan
+from subspan.metrics import imputation_error
 from subspan.multiview.gmpmvc.solver import Settings, affinity, solve
-from subspan.multiview.gmpmvc.steps import RIDGE
 from tests.multiview.gmpmvc.literal import solve_literally
 
 EXACT = Settings(lambda1=1.0, lambda2=1.0, n_components=6, dtype="float64")
@@ -69,14 +69,20 @@ def test_torch_gives_what_numpy_gives(device, dtype, atol, rate):
     assert_same(solve(*data, replace(settings, device=device)), solve(*data, settings), atol)
 
 
-def test_heavy_weights_leave_only_the_error_of_the_ridge():
-    rows, mask = problem(noise=0)
-    result = solve(rows, mask, replace(EXACT, lambda1=1e3, lambda2=1e3, n_components=30, tol=1e-7))
+def test_a_heavy_weight_makes_clean_views_express_themselves_exactly():
+    result = solve(*problem(noise=0), replace(EXACT, lambda2=1e3, n_components=0, tol=1e-7))
     assert result.converged
-    for v, view in enumerate(result.completed):
-        assert_allclose(view[mask[:, v]], rows[v], atol=1e-6)
-        assert_allclose(result.coefficients[v].T @ view, view, atol=10 * RIDGE)
-        assert_allclose(result.latent @ result.loadings[v], view, atol=10 * RIDGE)
+    for coefficients, view in zip(result.coefficients, result.completed, strict=True):
+        assert_allclose(coefficients.T @ view, view, atol=1e-6)
+
+
+def test_observed_rows_stay_and_missing_rows_are_generated():
+    truth, _ = problem(90, rate=0, noise=0)
+    mask = missing_view_plan(90, 3, 0.2)[1]
+    result = solve([view[seen] for view, seen in zip(truth, mask.T, strict=True)], mask, EXACT)
+    for completed, view, seen in zip(result.completed, truth, mask.T, strict=True):
+        assert_allclose(completed[seen], view[seen], atol=1e-6)
+        assert imputation_error(view[~seen], completed[~seen], view[seen].mean(axis=0)) < 0.3
 
 
 def test_affinity_is_the_mean_symmetric_size_of_the_coefficients():
