@@ -19,13 +19,8 @@ _DRAWS = 1999
 
 
 def align_covariates(covariates: Any, ids: Array) -> pd.DataFrame:
-    """The covariates with one row for each id, empty where there is none. Ids are compared as text.
-
-    A table that has no ids of its own and as many rows as there are samples is joined by position.
-    """
+    """The covariates with one row for each id, empty where there is none. Ids are compared as text."""
     table = pd.DataFrame(covariates)
-    if is_default_index(table.index) and len(table) == len(ids):
-        return table.set_axis(ids)
     theirs, ours = table.index, pd.Index(ids)
     if theirs.dtype.kind not in "iu" or ours.dtype.kind not in "iu":
         theirs, ours = theirs.astype(str), ours.astype(str)

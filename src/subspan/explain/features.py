@@ -7,12 +7,12 @@ import pandas as pd
 from scipy import sparse
 
 from subspan.arrays import Array, Matrix, dense, one_hot
-from subspan.explain.sampling import labelled, sample_rows
-from subspan.features import fit_extractors
+from subspan.explain.sampling import labelled, sampled_view
+from subspan.preprocessing import fit_preparation
 from subspan.views import View, Views
 
 _COLUMNS = ["cluster", "view", "feature", "effect", "error", "mean_in", "mean_out"]
-_MOST_CELLS = 10_000_000
+_MOST_CELLS = 4_000_000
 _ROWS = (500, 20_000)
 
 
@@ -20,13 +20,14 @@ def markers(X: Any, labels: Any, top: int = 10, *, mask: Any = None) -> pd.DataF
     """Each cluster's `top` distinguishing columns and words, strongest first. Images have none.
 
     There are no p-values: the clusters were drawn from these same values, so a test would be circular.
+    Sequencing counts and words are compared as logarithms, after allowing for each sample's total.
 
     Returns
     -------
     DataFrame
         `cluster`, `view`, `feature`; `effect`, the mean in the cluster less that outside it, in standard
         deviations (Cohen's d); its standard `error`; `mean_in` and `mean_out`, in the data's own units.
-        Features are ranked by |effect| - 2 error, so one seen in few samples does not win by chance.
+        Features are ranked by |effect| - 3 error, so one seen in few samples does not win by chance.
     """
     views, clusters, codes = labelled(X, labels, mask)
     found = [
@@ -40,24 +41,23 @@ def markers(X: Any, labels: Any, top: int = 10, *, mask: Any = None) -> pd.DataF
 
 
 def _strongest(views: Views, view: View, codes: Array, top: int) -> pd.DataFrame:
-    seen = np.flatnonzero(view.observed)
-    chosen = seen[sample_rows(codes[seen], int(np.clip(_MOST_CELLS // view.row_cells, *_ROWS)))]
-    alone = Views((view,), views.ids).subset(chosen)
-    (table,) = fit_extractors(alone).apply(alone)
+    table, recipe, sampled = sampled_view(views, view, codes, np.clip(_MOST_CELLS // view.row_cells, *_ROWS))
     rows = table.rows().astype(np.float64)
-    groups = one_hot(codes[chosen]).T.tocsr()
+    groups = one_hot(sampled).T.tocsr()
     # A sampled row stands for this many rows of its cluster.
-    weights = np.bincount(codes[seen])[: groups.shape[0]] / np.maximum(groups.sum(axis=1), 1)
+    weights = np.bincount(codes[view.observed])[: groups.shape[0]] / np.maximum(groups.sum(axis=1), 1)
 
-    (count, count_out), raw_means, _ = _moments(rows, groups, weights)
-    _, means, variances = _moments(_comparable(rows), groups, weights)
+    (count, count_out), raw_means, variances = _moments(rows, groups, weights)
+    means = raw_means
+    if recipe in ("counts", "text") and not (rows < 0).sum():
+        _, means, variances = _moments(fit_preparation(rows, recipe, view.name).apply(rows), groups, weights)
     difference = means[0] - means[1]
     with np.errstate(divide="ignore", invalid="ignore"):
         # The second term keeps the effect finite, at 20 or less, for a feature that is constant on each side.
         effect = difference / np.sqrt((variances[0] + variances[1]) / 2 + (difference / 20) ** 2)
-        error = np.sqrt((1 / count + 1 / count_out) * (1 + effect**2 / 8))
-    usable = np.isfinite(effect) & (count > 1) & (count_out > 1) & (abs(difference) > 1e-9)
-    strength = np.where(usable, abs(effect) - 2 * error, -np.inf)
+        error = np.sqrt(1 / count + 1 / count_out + effect**2 / 8 * (1 / (count - 1) + 1 / (count_out - 1)))
+    usable = np.isfinite(effect) & (count > 2) & (count_out > 2) & (abs(difference) > 1e-10 * abs(means[0]))
+    strength = np.where(usable, abs(effect) - 3 * error, -np.inf)
 
     columns = np.argsort(-strength, axis=1, kind="stable")[:, :top]
     cluster, rank = np.nonzero(np.take_along_axis(usable, columns, axis=1))
@@ -74,10 +74,6 @@ def _strongest(views: Views, view: View, codes: Array, top: int) -> pd.DataFrame
             "strength": strength[at],
         }
     )
-
-
-def _comparable(rows: Matrix) -> Matrix:
-    return rows
 
 
 def _moments(rows: Matrix, groups: Any, weights: Array) -> tuple[Array, Array, Array]:

@@ -8,6 +8,8 @@ from subspan.graph.neighbors import nearest
 _NEIGHBORS = 10
 _PUSHES = 16
 _STEPS = 200
+# Keeps groups with no link to the rest from drifting away and shrinking the picture.
+_GRAVITY = 0.01
 
 
 def layout(points: Array) -> Array:
@@ -21,7 +23,7 @@ def layout(points: Array) -> Array:
     rng = np.random.default_rng(0)
     neighbors = nearest(points, _NEIGHBORS)[0].T
     places = _first_guess(points, neighbors, rng)
-    pulls = (1 / np.sqrt(np.arange(1, len(neighbors) + 1, dtype=np.float32)))[:, None]
+    pulls = 1.4 / np.arange(1, len(neighbors) + 1, dtype=np.float32)[:, None]
     others = rng.integers(n, size=(8, _PUSHES, n))
     for step, rate in enumerate(np.linspace(0.5, 0.01, _STEPS, dtype=np.float32)):
         near = places[neighbors] - places
@@ -29,7 +31,7 @@ def layout(points: Array) -> Array:
         squares = far.real**2 + far.imag**2
         pull = (near * (pulls / (1 + near.real**2 + near.imag**2))).sum(axis=0)
         push = (far / ((0.05 + squares) * (1 + squares))).sum(axis=0)
-        places += rate * (pull + push)
+        places += rate * (pull + push - _GRAVITY * places)
     return np.column_stack([places.real, places.imag])
 
 

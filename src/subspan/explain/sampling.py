@@ -8,10 +8,14 @@ import pandas as pd
 
 from subspan.arrays import Array
 from subspan.errors import DataWarning, InputError, listed
+from subspan.features import fit_extractors
 from subspan.io.dataset import presence
 from subspan.io.objects import unpack
-from subspan.views import Views, as_views
+from subspan.preprocessing import choose_recipe
+from subspan.views import View, Views, as_views
 from subspan.views.tables import is_default_index
+
+_RECIPE_ROWS = 200
 
 
 def given_views(X: Any, mask: Any) -> Views:
@@ -48,6 +52,23 @@ def last_input(model: Any, X: Any, mask: Any = None) -> Views:
             f"order, but got {views.n_samples:,} with ids {listed(views.ids, 3)}."
         )
     return views
+
+
+def sampled_view(views: Views, view: View, codes: Array, most: int) -> tuple[View, str, Array]:
+    """About `most` samples that have a view: the view as numbers in memory, its recipe, and their clusters.
+
+    They come shuffled, so that nothing can follow from their order.
+    """
+    seen = np.flatnonzero(view.observed)
+    chosen = np.random.default_rng(0).permutation(seen[sample_rows(codes[seen], most)])
+    alone = Views((view,), views.ids).subset(chosen).loaded()
+    try:
+        numeric = fit_extractors(alone).apply(alone).views[-1]
+    except InputError:  # A few texts may hold no word at all, and then there is nothing to tell them apart.
+        numeric = View(view.name, np.zeros((len(chosen), 1)), np.arange(len(chosen)))
+    if view.form != "table":
+        return numeric, "text" if view.form == "text" else "embedding", codes[chosen]
+    return numeric, choose_recipe(numeric.values[:_RECIPE_ROWS]), codes[chosen]
 
 
 def sample_rows(codes: Array, most: int) -> Array:

@@ -5,18 +5,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from subspan.arrays import Array, dense, unit_rows
-from subspan.explain.sampling import labelled, sample_rows
-from subspan.features import fit_extractors
+from subspan.arrays import Array
+from subspan.explain.sampling import labelled, sampled_view
 from subspan.graph.neighbors import nearest
-from subspan.views import Views
+from subspan.multiview.lens import fit_lens
+from subspan.views import View
 
-_MOST_ROWS = 1500
+_MOST_ROWS = 1000
 _NEIGHBORS = 10
 
 
 def view_support(X: Any, labels: Any, *, mask: Any = None) -> pd.DataFrame:
     """How well each view, by itself, holds each cluster together.
+
+    A view's neighbours are found by distance or by self-expression, whichever suits the clusters better.
 
     Returns
     -------
@@ -28,11 +30,12 @@ def view_support(X: Any, labels: Any, *, mask: Any = None) -> pd.DataFrame:
     views, clusters, codes = labelled(X, labels, mask)
     support = np.full((len(clusters), len(views)), np.nan)
     for column, view in zip(support.T, views, strict=True):
-        seen = np.flatnonzero(view.observed)
-        chosen = seen[sample_rows(codes[seen], _MOST_ROWS)]
-        if len(chosen) > 2:
-            points = _coordinates(Views((view,), views.ids).subset(chosen))
-            column[:] = _togetherness(points, codes[chosen], len(clusters))
+        if view.observed.sum() > 2:
+            numeric, recipe, sampled = sampled_view(views, view, codes, _MOST_ROWS)
+            readings = [
+                _togetherness(_seen(numeric, recipe, way), sampled, len(clusters)) for way in (False, True)
+            ]
+            column[:] = max(readings, key=np.nansum)
     return pd.DataFrame(
         {
             "cluster": np.repeat(clusters, len(views)),
@@ -42,15 +45,12 @@ def view_support(X: Any, labels: Any, *, mask: Any = None) -> pd.DataFrame:
     )
 
 
-def _coordinates(alone: Views) -> Array:
-    rows = np.nan_to_num(dense(fit_extractors(alone).apply(alone).views[-1].rows()).astype(np.float32))
-    return unit_rows((rows - rows.mean(0)) / (rows.std(0) + 1e-9))
+def _seen(view: View, recipe: str, expressive: bool) -> Array:
+    lens = fit_lens(view, recipe, expressive, seed=0)
+    return lens.on_sphere(lens.scores(view.rows())).astype(np.float32)
 
 
 def _togetherness(points: Array, codes: Array, n_clusters: int) -> Array:
-    # Equal rows tie, and ties go by position: without a shuffle, sorted labels would look supported.
-    order = np.random.default_rng(0).permutation(len(codes))
-    points, codes = points[order], codes[order]
     sizes = np.bincount(codes, minlength=n_clusters)
     neighbors = nearest(points, _NEIGHBORS)[0]
     counted = np.arange(neighbors.shape[1]) < (sizes[codes] - 1)[:, None]

@@ -61,6 +61,7 @@ def _map(points: pd.DataFrame) -> Chart:
             "y": places["y"].tolist(),
             "text": places["cluster"].astype(str).tolist(),
             "mode": "text",
+            "textposition": "top center",
             "textfont": font,
             "hoverinfo": "skip",
         }

@@ -1,0 +1,51 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from subspan import InputError, explain
+
+LABELS = pd.Series(np.arange(120) % 3, np.arange(120) + 1000)
+
+
+def test_each_kind_of_covariate_gets_its_test():
+    rng = np.random.default_rng(0)
+    columns = {
+        "age": 50 + 10 * LABELS + rng.normal(0, 8, 120),
+        "site": np.where(rng.random(120) < 0.3, 7, LABELS),
+        "sex": np.resize(["f", "m", None, "m", "f"], 120),
+        "seen": pd.Timestamp("2020") + pd.to_timedelta(100 * LABELS + rng.integers(50, size=120), "D"),
+        "barcode": [f"b{i}" for i in range(120)],
+        "species": "human",
+    }
+    covariates = pd.DataFrame(columns, LABELS.index)
+    found = explain.associations(covariates.rename(index=str)[::-1], LABELS).set_index("covariate")
+    assert list(found.query("q_value < 0.05").index.sort_values()) == ["age", "seen", "site"]
+    assert list(found.query("test == 'not tested'").index) == ["barcode", "species"]
+    assert found.loc["age", "most_marked"] == "highest in cluster 2, lowest in cluster 0"
+    assert found.loc["sex", "samples"] == covariates["sex"].count()
+    by_age = stats.kruskal(*(ages for _, ages in covariates["age"].groupby(LABELS)))
+    assert found.loc["age", "p_value"] == pytest.approx(by_age.pvalue, rel=1e-6, abs=0)
+    counts = pd.crosstab(LABELS, covariates["site"])
+    assert found.loc["site", "p_value"] == pytest.approx(stats.chi2_contingency(counts).pvalue, rel=1e-6, abs=0)
+    assert found.loc["site", "effect"] == pytest.approx(stats.contingency.association(counts))
+
+
+def test_many_unrelated_covariates_give_no_finding():
+    noise = pd.DataFrame(np.random.default_rng(0).random((120, 100)), LABELS.index)
+    found = explain.associations(noise, LABELS)
+    assert found["p_value"].min() < 0.05 < found["q_value"].min()
+
+
+def test_one_rare_value_in_a_small_cluster_is_no_finding():
+    labels = np.repeat([0, 1], [8, 92])
+    found = explain.associations(pd.DataFrame({"rare": np.arange(100) == 0}), labels)
+    assert found["p_value"][0] == pytest.approx(0.08, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("ids", "cause"), [(["a", "b"], "share no id"), ([1000, 1000], "repeat the id 1000")]
+)
+def test_ids_that_cannot_be_joined_are_refused(ids, cause):
+    with pytest.raises(InputError, match=cause):
+        explain.associations(pd.DataFrame({"age": [1, 2]}, ids), LABELS)
