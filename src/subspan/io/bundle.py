@@ -152,7 +152,7 @@ def _views(variables: dict[str, Any], path: Path, options: Options) -> dict[str,
     cells = [name for name, value in variables.items() if _is_cell_of_views(value)]
     if options.views:
         everything = variables | _matrices(variables)
-        wanted = {name: everything[name] for name in chosen(options.views, everything, path)}
+        wanted = {name: everything[name] for name in chosen(options, everything, path)}
         views: dict[str, Any] = {}
         for name, value in wanted.items():
             vector = _vector(value)

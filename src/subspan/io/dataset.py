@@ -10,6 +10,7 @@ import pandas as pd
 
 from subspan.arrays import dense
 from subspan.errors import InputError, listed
+from subspan.io.options import Options
 from subspan.views import Table, Views, as_views
 
 
@@ -28,7 +29,7 @@ class Contents:
     tables: dict[str, Table] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     labels: pd.Series | None = None
-    annotations: pd.DataFrame | None = None
+    annotations: pd.DataFrame = field(default_factory=pd.DataFrame)
     """Columns about the samples that are no features."""
     is_sheet: bool = False
     """Whether it is a table of cells, whose samples may yet prove to be its columns."""
@@ -93,8 +94,9 @@ def presence(data: Any, mask: Any = None) -> Any:
     return own if mask is None else own * mask if np.shape(mask) == own.shape else mask
 
 
-def chosen(wanted: tuple[str, ...], present: Any, path: Any) -> list[str]:
-    """The parts of a file that `--views` asks for."""
-    if absent := [name for name in wanted if name not in present]:
+def chosen(options: Options, present: Any, path: Any) -> list[str]:
+    """The parts of a file that `--views` asks for. A batch for a model may lack some of them."""
+    absent = [name for name in options.views if name not in present]
+    if absent and (not options.known or len(absent) == len(options.views)):
         raise InputError(f"--views asks for {listed(absent)}, but {path} holds {listed(present, 20)}.")
-    return list(wanted)
+    return [name for name in options.views if name in present]

@@ -13,6 +13,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
+import numpy as np
 import pandas as pd
 
 from subspan.errors import InputError, listed
@@ -45,8 +46,9 @@ def read_workbook(path: Path, options: Options, as_text: bool = False) -> Sheet:
         with zipfile.ZipFile(path) as archive:
             check_size(sum(member.file_size for member in archive.infolist()), path)
     with CalamineWorkbook.from_path(path) as book:
-        names = chosen(options.views, book.sheet_names, path) or book.sheet_names
-        grids = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+        names = chosen(options, book.sheet_names, path) or book.sheet_names
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
+        grids = {name: sheet.to_python(skip_empty_area=False) for name, sheet in sheets.items()}
     filled = [name for name in names if grids[name]]
     tables = [name for name in filled if _count_numeric_rows(grids[name]) > 2] or filled or names[:1]
     if len(tables) > 1:
@@ -99,8 +101,7 @@ def _parse(opened: Callable[[], TextIO], path: Path, options: Options, as_text: 
     with opened() as file, warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)
         warnings.simplefilter("error", pd.errors.ParserWarning)
-        for _ in range(layout.start):
-            file.readline()
+        list(islice(file, layout.start))
         try:
             frame = pd.read_csv(
                 file,
@@ -120,18 +121,23 @@ def _parse(opened: Callable[[], TextIO], path: Path, options: Options, as_text: 
             _refuse_uneven_rows(opened, layout, path)
             raise InputError(f"In {path}, a quotation mark is never closed ({error}).") from error
     last = frame.iloc[:, -1]
-    if layout.width > 1 and (last.isna() | (last == "")).any() and _has_short_line(opened, layout):
+    if layout.width == 1:
+        # In a lone column a blank line is a missing value, except at the end of the file.
+        frame = frame.iloc[: np.flatnonzero(last.to_numpy() != "").max(initial=-1) + 1]
+    # pandas pads a short row with gaps, which would hide a file that was cut short.
+    elif (last.isna() | (last == "")).any() and _count_separators(opened, layout) != frame.size - len(frame):
         _refuse_uneven_rows(opened, layout, path)
-    return Sheet(
-        path, frame.set_axis(names, axis=1), layout.names is not None, layout.decimal, layout.notes()
-    )
+    frame.columns = pd.Index(names, object)
+    return Sheet(path, frame, layout.names is not None, layout.decimal, layout.notes())
 
 
-def _has_short_line(opened: Callable[[], TextIO], layout: Layout) -> bool:
-    """pandas pads a short row with gaps, which would hide a file that was cut short."""
+def _count_separators(opened: Callable[[], TextIO], layout: Layout) -> int:
     with opened() as file:
-        lines = islice(file, layout.start, None)
-        return layout.sep == " " or any(line.count(layout.sep) < layout.width - 1 for line in lines)
+        list(islice(file, layout.start))
+        chunks = iter(lambda: file.read(2**18).encode(), b"")
+        return sum(
+            int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord(layout.sep))) for chunk in chunks
+        )
 
 
 def _refuse_uneven_rows(opened: Callable[[], TextIO], layout: Layout, path: Path) -> None:

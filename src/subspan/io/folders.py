@@ -11,6 +11,7 @@ from subspan.blocks import map_blocks, row_blocks
 from subspan.errors import InputError, listed, warn
 from subspan.io.dataset import Contents
 from subspan.io.limits import check_size, reading
+from subspan.io.names import composed
 from subspan.io.options import Options
 from subspan.views import Table
 
@@ -32,7 +33,7 @@ def read_folder(folder: Path, options: Options) -> Contents:
         raise InputError(f"The folder {folder} holds no images or text documents, {held}.")
     if skipped := sorted(set(files) - set(taken)):
         warn(f"In {folder}, these files are of another kind, and are left out: {listed(map(str, skipped))}.")
-    paths, ids = [folder / file for file in taken], [file.as_posix() for file in taken]
+    paths, ids = [folder / file for file in taken], [composed(file.as_posix()) for file in taken]
     contents = (read_images if taken is images else _read_documents)(paths, ids, folder, options)
     classes = pd.Series([file.parent.as_posix() for file in taken], ids, name="subfolder")
     if classes.nunique() > 1 and "." not in set(classes):

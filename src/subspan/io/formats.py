@@ -8,9 +8,11 @@ import pandas as pd
 
 from subspan.errors import InputError
 from subspan.io.bundle import find_labels
+from subspan.io.columns import sheet_contents
 from subspan.io.dataset import Contents
 from subspan.io.delimited import COMPRESSED, read_delimited, read_workbook
 from subspan.io.folders import IMAGES, read_folder, read_images
+from subspan.io.ids import take_ids
 from subspan.io.limits import reading
 from subspan.io.matlab import read_variables
 from subspan.io.matrices import open_npy, read_bundle, read_matrix_market, read_npy
@@ -18,7 +20,7 @@ from subspan.io.npz import read_npz
 from subspan.io.options import Options
 from subspan.io.parquet import read_parquet, read_parquet_sheet
 from subspan.io.scverse import read_obs, read_scverse
-from subspan.io.sheet import as_text, sheet_contents, take_ids
+from subspan.io.sheet import as_text
 
 _READERS: dict[str, Callable[[Path, Options], Contents]] = {
     ".npy": read_npy,
@@ -67,7 +69,7 @@ def _sheet_reader(path: Path, suffix: str) -> Callable:
     return read_workbook if suffix in _WORKBOOKS else read_delimited
 
 
-def read_annotations(path: Path, options: Options) -> pd.DataFrame:
+def read_annotations(path: Path, options: Options, repeats: bool = False) -> pd.DataFrame:
     """Classes, cohorts or covariates as text, by id or, in a file without ids, by row number."""
     suffix = stem_and_suffix(path)[1]
     with reading(path):
@@ -85,13 +87,15 @@ def read_annotations(path: Path, options: Options) -> pd.DataFrame:
             )
             take_ids(sheet, options, features_follow=False)
             frame = sheet.cells
-    if frame.index.has_duplicates:
+    if frame.index.has_duplicates and not repeats:
         raise InputError(
             f"In {path}, the id {frame.index[frame.index.duplicated()][0]!r} appears more than once."
         )
     if frame.columns.empty:
         raise InputError(f"{path} has no column but its ids.")
-    return pd.DataFrame({str(name): as_text(column) for name, column in frame.items()})
+    return pd.DataFrame(
+        {str(name): as_text(column).to_numpy() for name, column in frame.items()}, frame.index
+    )
 
 
 def _found_labels(path: Path, suffix: str, options: Options) -> pd.DataFrame:

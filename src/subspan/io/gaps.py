@@ -138,8 +138,8 @@ def _sample_axes(
     fits = []
     for view, at in zip(views.values(), rows, strict=True):
         lengths = (view.shape[0], view.shape[-1])
-        whole = [axis for axis in allowed if lengths[axis] == n_samples]
-        fits.append(whole or [axis for axis in allowed if at is not None and lengths[axis] == len(at)])
+        possible = (n_samples, n_samples if at is None else len(at))
+        fits.append([axis for axis in allowed if lengths[axis] in possible])
     if not all(fits):
         shapes = ", ".join(f"{name} is {' x '.join(map(str, view.shape))}" for name, view in views.items())
         raise InputError(

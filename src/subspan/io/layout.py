@@ -105,12 +105,16 @@ def _separator(lines: list[str], path: Path) -> str:
     """Of the marks that cut the rows evenly, the one that leaves the most numbers."""
     is_csv, merit = ".csv" in path.name.lower(), {}
     for sep in _SEPARATORS:
+        if sep == " " and "\t" in merit:
+            continue
         if not any(sep in line for line in lines) or not (rows := _rows(lines, sep)[0]):
             continue
         width, share = _usual_width(rows)
         cells = [cell for row in rows[-20:] for cell in row[:_COLUMNS_JUDGED]]
         numeric = sum(kind(cell) != "text" for cell in cells) / len(cells)
-        if width > 1 + (sep == " " and is_csv) and (numeric > 0.3 or (share > 0.8 and sep != " ")):
+        # Without numbers, commas and spaces are more likely to be those of sentences.
+        is_even = share > 0.8 and sep != " " and (is_csv or sep == "\t" or not is_prose(" ".join(rows[0])))
+        if width > 1 + (sep == " " and is_csv) and (numeric > 0.3 or is_even):
             merit[sep] = numeric * share
     return max(merit, key=merit.__getitem__, default="," if is_csv else NO_SEPARATOR)
 

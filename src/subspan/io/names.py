@@ -1,9 +1,12 @@
 """What the names of columns and variables say, and keeping names from being run as formulas."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
+from itertools import islice
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 
@@ -41,9 +44,14 @@ def is_counter(names: Iterable[Any]) -> bool:
 
 def generic_prefix(names: Iterable[str]) -> str | None:
     """The V of V1, V2..., names that two tables can share without meaning the same things; else None."""
-    found = [_generic(name) for name in names]
+    found = [_generic(name) for name in islice(names, 100)]
     is_series = found and all(found) and is_counter(match[2] for match in found)
     return found[0][1] or "" if is_series else None
+
+
+def composed(name: str) -> str:
+    """One spelling for accented letters, which macOS writes as two characters and others as one."""
+    return name if name.isascii() else unicodedata.normalize("NFC", name)
 
 
 def escape(names: Iterable[Any]) -> list[str]:
@@ -54,7 +62,9 @@ def escape(names: Iterable[Any]) -> list[str]:
 def unescape(names: Iterable[str]) -> pd.Index:
     """Undo `escape`. Names among which a bare formula stands were never escaped, and stay as they are."""
     names = list(names)
-    marked = [at for at, name in enumerate(names) if name[:1] in "'=+-@" and _FORMULA.match(name)]
+    names = names if "".join(names).isascii() else list(map(composed, names))
+    suspects = np.flatnonzero(np.isin(np.array(names, "U1"), list("'=+-@\t\r")))
+    marked = [at for at in suspects if _FORMULA.match(names[at])]
     if all(names[at][0] == "'" for at in marked):
         for at in marked:
             names[at] = names[at][1:]

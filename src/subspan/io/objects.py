@@ -9,6 +9,7 @@ import pandas as pd
 
 from subspan.errors import InputError
 from subspan.io.dataset import chosen
+from subspan.io.options import Options
 from subspan.io.orientation import with_distinct_features
 from subspan.views import Table
 
@@ -25,7 +26,7 @@ class Modality:
 
 
 def modality_tables(
-    modalities: Mapping[str, Modality], wanted: tuple[str, ...], source: str
+    modalities: Mapping[str, Modality], options: Options, source: str
 ) -> tuple[dict[str, Table], list[str]]:
     """The views, and the names of the matrices that are left out.
 
@@ -43,7 +44,7 @@ def modality_tables(
         for name, (prefix, key) in places.items()
         if key == "X" or (not prefix and key.startswith("obsm/") and not name.startswith(_DERIVED))
     ]
-    names = chosen(wanted, places, source) or measured or list(places)[:1]
+    names = chosen(options, places, source) or measured or list(places)[:1]
     if not names:
         raise InputError(f"{source} holds no matrix.")
     tables = {}
@@ -76,11 +77,11 @@ def _modality(data: Any) -> Modality:
 def unpack(data: Any) -> Any:
     """AnnData and MuData as a dict of tables, and an AnnData among other views as its X; else `data`."""
     if _has_type(data, "MuData"):
-        return modality_tables({name: _modality(part) for name, part in data.mod.items()}, (), "the MuData")[
-            0
-        ]
+        return modality_tables(
+            {name: _modality(part) for name, part in data.mod.items()}, Options(), "the MuData"
+        )[0]
     if _has_type(data, "AnnData"):
-        return modality_tables({"": _modality(data)}, (), "the AnnData")[0]
+        return modality_tables({"": _modality(data)}, Options(), "the AnnData")[0]
     items = (
         list(data.values()) if isinstance(data, Mapping) else data if isinstance(data, list | tuple) else ()
     )

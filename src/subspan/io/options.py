@@ -30,6 +30,8 @@ class Options:
     drop: tuple[str, ...] = ()
     views: tuple[str, ...] = ()
     image_size: int | None = None
+    keep_aside: str | None = None
+    """A column that is dropped if it is there."""
     name: str = ""
     """What the file is called as a view."""
     known: Mapping[str, ViewSchema] = field(default_factory=dict)
@@ -52,6 +54,8 @@ def options_for(name: str, given: Mapping[str, Any], known: Mapping[str, ViewSch
         value = value.get(name, value.get("*")) if isinstance(value, Mapping) else value
         if value is not None:
             chosen[key] = _checked(key, value)
+    if "keep_aside" in chosen:
+        chosen["drop"] = (*chosen.get("drop", ()), chosen["keep_aside"])
     return Options(**chosen, name=name, known=known)
 
 

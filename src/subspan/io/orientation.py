@@ -3,28 +3,29 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from subspan.errors import InputError, listed, warn
+from subspan.io.columns import turned_contents
 from subspan.io.dataset import Contents
 from subspan.io.names import generic_prefix, names_features
 from subspan.io.options import Options
+from subspan.io.sheet import Sheet
 from subspan.views import Table
 
 
-def orient(files: list[Contents], options: list[Options]) -> None:
-    """Turn each table whose samples are its columns."""
-    is_open = [
-        _could_turn(file) and not chosen.samples_in for file, chosen in zip(files, options, strict=True)
-    ]
-    for file, chosen in zip(files, options, strict=True):
-        if file.is_sheet and "" in file.tables and chosen.samples_in:
-            _settle(file, chosen.samples_in == "columns", "")
+def oriented(files: list[Contents], options: list[Options]) -> list[Contents]:
+    """The files, with each table turned whose samples are its columns."""
+    is_open = [_could_turn(file) and not own.samples_in for file, own in zip(files, options, strict=True)]
     names = [_sample_names(file, could_turn) for file, could_turn in zip(files, is_open, strict=True)]
-    for at in np.flatnonzero(is_open):
-        others = [axis for other, axes in enumerate(names) if other != at for axis in axes]
-        _settle(files[at], *_decide(files[at], others, options[at]))
+    settled = list(files)
+    for at, (file, own) in enumerate(zip(files, options, strict=True)):
+        if is_open[at] or (own.samples_in and file.is_sheet and "" in file.tables):
+            others = [axis for other, axes in enumerate(names) if other != at for axis in axes]
+            turn, reason = _decide(file, others, own) if is_open[at] else (own.samples_in == "columns", "")
+            file.notes.append(f"samples in {'columns' if turn else 'rows'}{reason}")
+            settled[at] = _turned(file, own) if turn else file
+    return settled
 
 
 def _could_turn(file: Contents) -> bool:
@@ -41,7 +42,7 @@ def _sample_names(file: Contents, could_turn: bool) -> list[Any]:
 
 def _shared(names: pd.Index, others: list[Any]) -> float:
     """The largest share of names that another axis has too, of the shorter of the two."""
-    shares = (names.isin(other).sum() / max(1, min(len(names), len(other))) for other in others)
+    shares = (names.isin(other).sum() / max(1, min(len(names), len(other))) for other in others if len(other))
     return float(max(shares, default=0))
 
 
@@ -72,13 +73,11 @@ def _decide(file: Contents, others: list[Any], options: Options) -> tuple[bool, 
     return False, "" if by_rows or corner else " (assumed; if not, give --samples-in columns)"
 
 
-def _settle(file: Contents, turned: bool, reason: str) -> None:
-    file.notes.append(f"samples in {'columns' if turned else 'rows'}{reason}")
-    if turned:
-        table = file.tables[""]
-        file.tables[""] = replace(table, values=table.values[:].T, ids=table.features, features=table.ids)
-        # What was set aside describes the rows, which are features after all.
-        file.labels, file.annotations = None, pd.DataFrame(columns=getattr(file.annotations, "columns", None))
+def _turned(file: Contents, options: Options) -> Contents:
+    table = file.tables[""]
+    cells = pd.DataFrame(table.values[:], table.ids, table.features, copy=False)
+    cells = pd.concat([cells, file.annotations], axis=1) if len(file.annotations.columns) else cells
+    return turned_contents(Sheet(file.path, cells, True, None, file.notes), options)
 
 
 def with_distinct_features(table: Table) -> Table:

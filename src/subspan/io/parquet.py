@@ -13,10 +13,12 @@ import numpy as np
 from subspan.arrays import Array
 from subspan.errors import InputError, require
 from subspan.io import limits
+from subspan.io.columns import set_aside
 from subspan.io.dataset import Contents
+from subspan.io.ids import take_ids
 from subspan.io.names import is_counter, names_ids, names_labels, unescape
 from subspan.io.options import Options
-from subspan.io.sheet import Sheet, feature_values, row_ids, set_aside
+from subspan.io.sheet import Sheet, feature_values, row_ids
 from subspan.io.sources import RowSource
 from subspan.views import Table
 
@@ -111,6 +113,7 @@ def read_parquet(path: Path, options: Options) -> Contents:
     ]
     sheet = read_parquet_sheet(path, doubtful)
     sheet.unread = len(kinds) - len(doubtful)
+    take_ids(sheet, options)
     contents = set_aside(sheet, options)
     feature_values(sheet)
     left = set(sheet.names) | (kinds.keys() - doubtful)

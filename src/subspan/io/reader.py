@@ -14,7 +14,7 @@ from subspan.io.folders import IMAGES, read_images
 from subspan.io.formats import read_file, stem_and_suffix
 from subspan.io.names import is_counter
 from subspan.io.options import Options, options_for
-from subspan.io.orientation import orient, with_distinct_features
+from subspan.io.orientation import oriented, with_distinct_features
 from subspan.views import Table, ViewSchema
 
 
@@ -67,9 +67,9 @@ def read(*files: Any, like: Any = None, **options: Any) -> Dataset:
             )
     chosen = [options_for(name, options, known) for name in names]
     contents = [_read_source(paths, own) for (_, paths), own in zip(sources, chosen, strict=True)]
+    contents = oriented(contents, chosen)
     if not known:
         _check_columns_exist(contents, chosen)
-    orient(contents, chosen)
     _match_file_ids(contents)
     tables: dict[str, Table] = {}
     for (given, _), file, own in zip(sources, contents, chosen, strict=True):
@@ -123,11 +123,11 @@ def _read_source(paths: list[Path], options: Options) -> Contents:
 
 def _check_columns_exist(contents: list[Contents], options: list[Options]) -> None:
     """A mistyped name would leave a label among the features."""
-    found = {"none"}
+    found: set[Any] = {"none", options[0].keep_aside}
     for file in contents:
         found |= {
             *file.tables,
-            *getattr(file.annotations, "columns", ()),
+            *file.annotations.columns,
             getattr(file.labels, "name", "none"),
         }
     wanted = {name for own in options for name in (*own.drop, *own.text_column, own.label_column or "none")}
@@ -246,7 +246,5 @@ def _labels(contents: list[Contents]) -> pd.Series | None:
 
 
 def _annotations(contents: list[Contents]) -> pd.DataFrame:
-    frames = [
-        file.annotations for file in contents if file.annotations is not None and not file.annotations.empty
-    ]
+    frames = [file.annotations for file in contents if not file.annotations.empty]
     return pd.concat(frames).groupby(level=0, sort=False).first() if frames else pd.DataFrame()

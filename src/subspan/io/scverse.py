@@ -125,7 +125,7 @@ def read_scverse(path: Path, options: Options) -> Contents:
             }
         else:
             modalities = {"": _modality(file, obs, path)}
-        tables, unused = modality_tables(modalities, options.views, str(path))
+        tables, unused = modality_tables(modalities, options, str(path))
     notes = ["MuData" if is_multimodal else "AnnData"]
     notes += ["read block by block"] * any(isinstance(table.values, RowSource) for table in tables.values())
     notes += [f"not used: {listed(unused, 10)}"] * bool(unused)

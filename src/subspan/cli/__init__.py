@@ -1,0 +1,7 @@
+"""The `subspan` command."""
+
+from subspan.cli.app import app
+
+
+def main() -> None:
+    app(prog_name="subspan")
