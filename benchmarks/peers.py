@@ -24,8 +24,8 @@ def tf_idf(rows):
     return TfidfTransformer().fit_transform(rows).toarray()
 
 
-def principal_components(rows):
-    return PCA(min(100, *rows.shape), random_state=0).fit_transform(scale(rows))
+def principal_components(rows, first=standardised):
+    return PCA(min(100, *rows.shape), random_state=0).fit_transform(first(rows))
 
 
 def prepared(views, prepare):
