@@ -61,8 +61,8 @@ def fit_run(out: Path, model: Any, request: Request, stability: bool = False, fo
         model.fit(given.views, **given.cohort)
         say(_summary(model))
         stable = explain.stability(model, given.views, **given.cohort) if stability else None
-        log = {"reading": {key: request.reading[key] for key in INHERITED if key in request.reading}}
-        log["batches"] = [batch_entry(request, given.views)]
+        reading = {key: request.reading[key] for key in INHERITED if key in request.reading}
+        log = {"reading": reading, "batches": [batch_entry(request, given.views)]}
         out.mkdir(parents=True, exist_ok=True)
         with run.locked():
             run.check_free(force)

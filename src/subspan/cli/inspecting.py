@@ -73,5 +73,5 @@ def _describe_model(model: Any, path: Path) -> None:
     show(f"\n{counted(model.n_clusters_, 'cluster')}, with the rows of {which}")
     show(sizes.round(2).reset_index().to_string(index=False))
     for title, name in (("Evidence for k", "k_evidence_"), ("Batches", "batches_"), ("History", "history_")):
-        if isinstance(table := getattr(model, name, None), pd.DataFrame) and len(table):
-            show(f"\n{title}\n{table.round(3).to_string(index=False)}")
+        if model.method == "auto" and len(table := getattr(model, name, ())):
+            show(f"\n{title}\n{pd.DataFrame(table).round(3).to_string(index=False)}")

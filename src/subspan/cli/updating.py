@@ -32,7 +32,7 @@ def update_run(folder: Path, request: Request, n_new: int | str = "auto", device
             views = given.views
             if not given.data.has_ids:
                 views = replace(views, ids=len(earlier) + views.ids)
-            elif len(again := earlier.index.intersection(views.ids, sort=False)):
+            elif len(again := earlier.index.intersection(pd.Index(views.ids), sort=False)):
                 warn(
                     f"These ids came before with other data, and get a second row in {LABELS}: "
                     f"{listed(again)}."
@@ -91,7 +91,7 @@ def _revised(earlier: pd.DataFrame, model: Any) -> pd.DataFrame:
 
 def _summary(model: Any, batch: pd.DataFrame, before: set[int]) -> list[str]:
     clusters = batch["cluster"]
-    doubtful = np.asarray(getattr(model, "doubtful_", np.zeros(len(batch), bool))) & (clusters >= 0)
+    doubtful = np.asarray(getattr(model, "doubtful_", batch["confidence"] < 0.5)) & (clusters >= 0)
     known = clusters[clusters.isin(before) & ~doubtful]
     new = clusters[~clusters.isin({-1, *before}) & ~doubtful]
     born = ", ".join(

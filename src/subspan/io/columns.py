@@ -63,7 +63,7 @@ def turned_contents(sheet: Sheet, options: Options) -> Contents:
     has_row_names = row_ids(sheet) is not None
     cells = sheet.cells.T
     cells.index = unescape(sheet.names) if sheet.headed else pd.RangeIndex(len(cells))
-    cells.columns = cells.columns if has_row_names else (cells.columns + 1).map(str)
+    cells.columns = cells.columns if has_row_names else [str(at + 1) for at in range(cells.shape[1])]
     contents = _contents(Sheet(sheet.path, cells, has_row_names, sheet.decimal, sheet.notes), options)
     contents.annotations = contents.annotations.assign(**dict.fromkeys(dropped, np.nan))
     contents.is_sheet = False

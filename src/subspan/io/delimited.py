@@ -127,7 +127,7 @@ def _parse(opened: Callable[[], TextIO], path: Path, options: Options, as_text: 
     # pandas pads a short row with gaps, which would hide a file that was cut short.
     elif (last.isna() | (last == "")).any() and _count_separators(opened, layout) != frame.size - len(frame):
         _refuse_uneven_rows(opened, layout, path)
-    frame.columns = pd.Index(names, object)
+    frame.columns = pd.Index(names, dtype=object)
     return Sheet(path, frame, layout.names is not None, layout.decimal, layout.notes())
 
 
