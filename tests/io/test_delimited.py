@@ -139,6 +139,12 @@ def test_numbers_as_column_names_are_a_header(table):
     assert len(from_text(pd.DataFrame(values).to_csv(index=False), header=False)) == 13
 
 
+def test_whole_numbers_in_the_first_row():
+    assert from_text("0,1\n1,1\n0,0\n1,0\n").shape == (4, 2)
+    assert from_text("Tier,412,77\nm1,3,4\nm2,5,6\n").columns.tolist() == ["412", "77"]
+    assert from_text("Unnamed: 0,id,a\n0,1.1,3\n1,1.10,4\n").to_dict() == {"a": {"1.1": 3, "1.10": 4}}
+
+
 def test_empty_rows_without_ids_keep_their_place():
     assert from_text("a,b\n,\n1.5,2\n,\n3,4\n").isna().all(axis=1).tolist() == [True, False, True, False]
 

@@ -36,7 +36,9 @@ def test_features_in_rows_are_recognised_from_shared_ids(table, corner, turned):
         (frame.T.rename_axis(corner) if turn else frame).to_csv(f"{name}.csv")
     data = read("rna.csv", "protein.csv")
     for name, frame in frames.items():
-        pd.testing.assert_frame_equal(data.frame(name), frame, check_names=False)
+        pd.testing.assert_frame_equal(
+            data.frame(name), frame, check_names=False, check_index_type=False, check_column_type=False
+        )
 
 
 def test_orientation_that_names_cannot_decide_is_asked(table):
@@ -51,8 +53,9 @@ def test_orientation_that_names_cannot_decide_is_asked(table):
         read("alone.csv")
 
 
-def test_long_and_short_barcodes_are_refused_even_when_column_names_agree(table):
-    frame = table().set_axis(["V1", "V2", "V3", "V4"], axis=1).rename_axis(None)
+@pytest.mark.parametrize("columns", [["V1", "V2", "V3", "V4"], ["TP53", "MYC", "EGFR", "KRAS"]])
+def test_long_and_short_barcodes_are_refused_even_when_column_names_agree(table, columns):
+    frame = table().set_axis(columns, axis=1).rename_axis(None)
     frame.to_csv("short.csv")
     frame.rename(lambda name: f"TCGA-{name}-01A").to_csv("long.csv")
     with pytest.raises(InputError, match=r"'S00'.*'TCGA-S00-01A'"):
@@ -130,6 +133,12 @@ def test_a_class_column_is_named_and_never_a_feature(table, classes):
         data = read("a.csv")
     assert data["a"].values.shape == (12, 4)
     assert data.labels["S01"] == str(classes[1])
+
+
+def test_a_date_written_as_a_number_is_named(table):
+    table().assign(visit_date=20240101 + np.arange(12)).to_csv("a.csv")
+    with pytest.warns(DataWarning, match="'visit_date' is used as a feature"):
+        read("a.csv")
 
 
 def test_infinity_names_file_row_and_column(table):

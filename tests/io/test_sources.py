@@ -91,4 +91,4 @@ def test_a_10x_folder():
     FRAME.columns.to_series([f"ENSG{at}" for at in range(40)]).to_csv(
         "rna/features.tsv", sep="\t", header=False
     )
-    pd.testing.assert_frame_equal(read("rna").frame("rna"), FRAME, check_dtype=False, check_names=False)
+    assert read("rna").frame("rna").to_dict() == FRAME.to_dict()

@@ -7,7 +7,7 @@ from subspan.errors import listed, warn
 from subspan.io.dataset import Contents
 from subspan.io.ids import holds_fractions, take_ids
 from subspan.io.layout import is_prose
-from subspan.io.names import names_features, names_labels, unescape
+from subspan.io.names import names_design, names_features, names_labels, unescape
 from subspan.io.options import Options
 from subspan.io.sheet import Sheet, as_text, feature_values, row_ids
 from subspan.views import Table
@@ -25,11 +25,16 @@ def set_aside(sheet: Sheet, options: Options) -> Contents:
         contents.annotations = pd.concat([contents.annotations, taken], axis=1)
         if options.label_column is None:
             warn(f"In {sheet.path}, {listed(taken.columns)} is taken for class labels, and is no feature.")
+    design = [at for at, name in enumerate(sheet.names) if names_design(name) and not options.known]
+    if coded := [name for name, cells in sheet.cells.iloc[:, design].items() if cells.dtype.kind in "iu"]:
+        warn(
+            f"In {sheet.path}, {listed(coded)} is used as a feature. If it is none, leave it out with --drop."
+        )
     texts = [at for at, name in enumerate(sheet.names) if name in options.text_column]
     if (
         len(sheet.names) == 1
         and not sheet.unread
-        and sheet.cells.iloc[:20, 0].astype(str).map(is_prose).any()
+        and any(is_prose(str(cell)) for cell in sheet.cells.iloc[:20, 0])
     ):
         texts = [0]
     for name, column in sheet.pop(texts).items():

@@ -92,12 +92,14 @@ def _parse(opened: Callable[[], TextIO], path: Path, options: Options, as_text: 
         raise UnicodeDecodeError(options.encoding or "utf-8", b"", 0, 0, "a NUL character")
     layout = find_layout(head, path, options)
     names = layout.names or [str(number + 1) for number in range(layout.width)]
+    names = ["", *names[1:]] if names[0] in ("Unnamed: 0", "...1") else names
     typed = {options.id_column, options.label_column, *options.text_column, *options.drop}
-    kept_as_text = [
-        at
+    # pandas may take what a converter returns for a missing value, so these cells are collected beside it.
+    kept_as_text: dict[int, list[str]] = {
+        at: []
         for at, name in enumerate(names)
-        if as_text or not any(names[:at][:9]) or name in typed or str(at + 1) in typed or names_ids(name)
-    ]
+        if as_text or not any(names[: min(at, 9)]) or name in typed or str(at + 1) in typed or names_ids(name)
+    }
     with opened() as file, warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)
         warnings.simplefilter("error", pd.errors.ParserWarning)
@@ -115,11 +117,13 @@ def _parse(opened: Callable[[], TextIO], path: Path, options: Options, as_text: 
                 keep_default_na=False,
                 na_values=list(MISSING),
                 skip_blank_lines=layout.width > 1,
-                converters=dict.fromkeys(kept_as_text, str.strip),
+                converters={at: cells.append for at, cells in kept_as_text.items()},
             )
         except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
             _refuse_uneven_rows(opened, layout, path)
             raise InputError(f"In {path}, a quotation mark is never closed ({error}).") from error
+    for at, cells in kept_as_text.items():
+        frame.isetitem(at, pd.Series(list(map(str.strip, cells)), frame.index, object))
     last = frame.iloc[:, -1]
     if layout.width == 1:
         # In a lone column a blank line is a missing value, except at the end of the file.

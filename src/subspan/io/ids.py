@@ -96,7 +96,11 @@ def _find_id_column(sheet: Sheet, options: Options, features_follow: bool) -> in
     names, cells = sheet.names, sheet.cells
     spoken_for = {options.label_column, *options.text_column, *options.drop, *options.known_features}
     named = [at for at, name in enumerate(names) if _names_ids(name, at) and name not in spoken_for]
-    named = [at for at in named if not holds_fractions(cells.iloc[:20, at], sheet.decimal)]
+    named = [
+        at
+        for at in named
+        if names[at].lower().endswith("id") or not holds_fractions(cells.iloc[:20, at], sheet.decimal)
+    ]
     if sheet.id_place is not None:
         return sheet.id_place
     if not names or (len(names) + sheet.unread == 1 and not named):

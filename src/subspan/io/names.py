@@ -16,6 +16,7 @@ def _any_of(pattern: str) -> Any:
 
 _SAMPLE = "sample|patient|subject|participant|specimen|barcode|obs|observation|accession"
 _FEATURE = "gene|probe|feature|protein|transcript|mirna|metabolite|otu|asv|peak|symbol|ensembl|hugo|entrez"
+_FEATURE += "|analyte|variant|snp|cpg|taxon|marker"
 _NAMED = "[ _.-]?(ids?|names?|no|nr|number|barcodes?|code|symbol)"
 
 names_features = _any_of(rf"#?({_FEATURE})s?([ _.-]?gene)?({_NAMED})?|id_ref")
@@ -27,6 +28,7 @@ names_labels = _any_of(
     r"(true|gt|ground|class|y)?[ _.-]?(labels?|truth|true)|y|gt|gnd|class(es|[ _.-]?ids?)?|targets?"
     r"|(cell|sub)[ _.-]?types?|clusters?|groups?|category"
 )
+names_design = _any_of(r"(.*[ _.-])?(date|batch|cohort|site|condition|diagnosis|outcome)")
 _generic = _any_of(r"([abcdfgvxy]|feat|feature|col|column|var|dim|pc|gene|pixel|emb)?[ _.]?0*(\d+)")
 _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)('*)[=+\-@\t\r]")
 

@@ -1,8 +1,10 @@
 """Whether a table's samples are its rows or its columns, judged by the names that tables share."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from subspan.errors import InputError, listed, warn
@@ -13,6 +15,8 @@ from subspan.io.options import Options
 from subspan.io.sheet import Sheet
 from subspan.views import Table
 
+_FEATURE_WORDS = re.compile("gene|rna|prot|feat|meth|^ens|^cg", re.IGNORECASE)
+
 
 def oriented(files: list[Contents], options: list[Options]) -> list[Contents]:
     """The files, with each table turned whose samples are its columns."""
@@ -21,7 +25,7 @@ def oriented(files: list[Contents], options: list[Options]) -> list[Contents]:
     settled = list(files)
     for at, (file, own) in enumerate(zip(files, options, strict=True)):
         if is_open[at] or (own.samples_in and file.is_sheet and "" in file.tables):
-            others = [axis for other, axes in enumerate(names) if other != at for axis in axes]
+            others = names[:at] + names[at + 1 :]
             turn, reason = _decide(file, others, own) if is_open[at] else (own.samples_in == "columns", "")
             file.notes.append(f"samples in {'columns' if turn else 'rows'}{reason}")
             settled[at] = _turned(file, own) if turn else file
@@ -35,9 +39,10 @@ def _could_turn(file: Contents) -> bool:
     return table.ids is not None and table.features is not None
 
 
-def _sample_names(file: Contents, could_turn: bool) -> list[Any]:
-    axes = [table.ids for table in file.tables.values() if table.ids is not None]
-    return [*axes, file.tables[""].features] if could_turn else axes
+def _sample_names(file: Contents, could_turn: bool) -> tuple[Any, Any]:
+    """A file's row names, and its column names if they could be the samples."""
+    rows = next((table.ids for table in file.tables.values() if table.ids is not None), ())
+    return rows, file.tables[""].features if could_turn else ()
 
 
 def _shared(names: pd.Index, others: list[Any]) -> float:
@@ -46,7 +51,7 @@ def _shared(names: pd.Index, others: list[Any]) -> float:
     return float(max(shares, default=0))
 
 
-def _decide(file: Contents, others: list[Any], options: Options) -> tuple[bool, str]:
+def _decide(file: Contents, others: list[tuple[Any, Any]], options: Options) -> tuple[bool, str]:
     """Whether the samples are the columns, and how that is known."""
     rows, columns = file.tables[""].ids, file.tables[""].features
     corner = rows.name or ""
@@ -54,10 +59,18 @@ def _decide(file: Contents, others: list[Any], options: Options) -> tuple[bool, 
     in_rows, in_columns = _shared(rows, known), _shared(columns, known)
     if in_rows != in_columns:
         return in_rows > in_columns, ", by the model's features"
-    by_rows, by_columns = _shared(rows, others), _shared(columns, others)
+    axes = [axis for pair in others for axis in pair]
+    by_rows, by_columns = _shared(rows, axes), _shared(columns, axes)
     rows_are_features = names_features(corner) or generic_prefix(rows)
     if generic_prefix(columns) is not None and not names_features(corner):
         by_columns = 0
+    twins = [their_rows for their_rows, their_columns in others if _shared(columns, [their_columns])]
+    if by_columns and not by_rows and not rows_are_features and (alike := _alike(rows, twins)) is not None:
+        raise InputError(
+            f"{file.path} shares its column names with another table, and none of its row names: it has "
+            f"{rows[0]!r} where the other has {alike[0]!r}. If those are samples, write their ids alike, so "
+            "that the tables can be linked; if they are features, give --samples-in columns."
+        )
     if max(by_rows, by_columns) > 5 * min(by_rows, by_columns) or (by_columns and rows_are_features):
         turned = by_columns > by_rows or bool(by_columns and rows_are_features)
         return turned, ", by the ids that the tables share"
@@ -71,6 +84,17 @@ def _decide(file: Contents, others: list[Any], options: Options) -> tuple[bool, 
             "Say which, with --samples-in rows or --samples-in columns."
         )
     return False, "" if by_rows or corner else " (assumed; if not, give --samples-in columns)"
+
+
+def _alike(names: pd.Index, others: list[Any]) -> Any:
+    """An axis whose names look like these: the same but for their digits, or parts of each other."""
+    for other in others if len(names) and not _FEATURE_WORDS.search(names[0]) else ():
+        ours, theirs = ([str(name).lower() for name in axis[:200]] for axis in (names, other))
+        forms = {re.sub(r"\d+", "0", name) for name in theirs}
+        found = [re.sub(r"\d+", "0", a) in forms or any(a in b or b in a for b in theirs) for a in ours]
+        if found and np.mean(found) > 0.8:
+            return other
+    return None
 
 
 def _turned(file: Contents, options: Options) -> Contents:
