@@ -182,6 +182,7 @@ def test_a_total_row_is_left_out_and_named(table):
         ("id,a,b\nx,1,2\ny,3,4\nw,3,4\nv,1,1\nz,5", "t.csv, line 6 has 2 field"),
         ("id,a,b\nx,1,2\ny,3,4,5\nw,3,4\nz,5,6\n", "t.csv, line 3 has 4 field"),
         ("id,a,b\nx,1,2\ny,<0.1,4\nz,5,6\n", "t.csv, row 'y', column 'a' holds '<0.1'"),
+        ("id,a,b\nx,1,2\ny,3,4,5\n", "t.csv, line 3 has 4 field"),
         ("id,a,b\nx,1,2\n,3,4\n", "t.csv, data row 2 has no id"),
         ('id,a,b\nx,1,2\nw,1,2\nv,1,2\n"y,3,4\n', "t.csv"),
         ("id,a,b\nx\xe9,1,2\n".encode("cp1252"), "t.csv is not UTF-8.*--encoding"),

@@ -93,11 +93,16 @@ def _rows(lines: list[str], sep: str) -> tuple[list[Row], list[tuple[int, int]]]
     return rows, spans
 
 
+def _later(rows: list[Row]) -> list[Row]:
+    """The second half of the rows, where titles and headers are over."""
+    rows = [row for row in rows if not is_comment(row)] or rows
+    return rows[len(rows) // 2 :]
+
+
 def _usual_width(rows: list[Row]) -> tuple[int, float]:
-    """The commonest number of fields in the later rows, where titles are over, and its share."""
-    later = [row for row in rows if not is_comment(row)] or rows
-    widths = Counter(len(row) for row in later[len(later) // 2 :])
-    width = max(widths, key=lambda width: (widths[width], width))
+    """The commonest number of fields, and its share."""
+    widths, anywhere = Counter(map(len, _later(rows))), Counter(map(len, rows))
+    width = max(widths, key=lambda width: (widths[width], anywhere[width], width))
     return width, widths[width] / widths.total()
 
 
@@ -110,7 +115,7 @@ def _separator(lines: list[str], path: Path) -> str:
         if not any(sep in line for line in lines) or not (rows := _rows(lines, sep)[0]):
             continue
         width, share = _usual_width(rows)
-        cells = [cell for row in rows[-20:] for cell in row[:_COLUMNS_JUDGED]]
+        cells = [cell for row in _later(rows)[-20:] for cell in row[:_COLUMNS_JUDGED]]
         numeric = sum(kind(cell) != "text" for cell in cells) / len(cells)
         # Without numbers, commas and spaces are more likely to be those of sentences.
         is_even = share > 0.8 and sep != " " and (is_csv or sep == "\t" or not is_prose(" ".join(rows[0])))
