@@ -1,0 +1,49 @@
+"""Spectral clustering of the rows' self-expression, and the choices that are made with it before training."""
+
+import numpy as np
+
+from subspan.arrays import Array, Sparse, unit_rows
+from subspan.deep.discovery import clustered, expression_graph
+from subspan.deep.inputs import ImageInput, image_inputs
+from subspan.deep.subspaces import whitened, whitening
+from subspan.graph.choose_k import evidence_for_k
+from subspan.graph.cut import cut
+from subspan.graph.moves import contracted
+
+_TRIAL_ROWS = 1500
+
+
+def pseudo_labels(codes: Array, n_clusters: int, seed: int) -> Array:
+    return clustered(whitened(codes, whitening(codes, seed)), n_clusters, seed)
+
+
+def count_clusters(inputs: Array, seed: int) -> int:
+    """The count that suits the inputs best, compared with Gaussian rows of the same mean and covariance."""
+    if len(inputs) == 1:
+        return 1
+    rows = inputs.reshape(len(inputs), -1)
+    mean = rows.mean(axis=0)
+    root = np.linalg.qr(rows - mean, mode="r") / len(rows) ** 0.5
+    reference = mean + np.random.default_rng(seed).standard_normal((len(rows), len(root)), np.float32) @ root
+    evidence = evidence_for_k(_graph(rows, seed), _graph(reference, seed), seed)
+    return max(evidence, key=evidence.__getitem__)
+
+
+def best_input(images: Array, n_clusters: int | None, seed: int) -> ImageInput:
+    """The recipe under which a sample of the images falls into the clusters of highest modularity."""
+    sample = images[: max(_TRIAL_ROWS, 20 * (n_clusters or 0))]
+
+    def modularity(prepare: ImageInput) -> float:
+        inputs = prepare(sample)
+        if (count := n_clusters or count_clusters(inputs, seed)) == 1:
+            return 0.0
+        graph = _graph(inputs, seed)
+        shares = contracted(graph, cut(graph, count, seed)).toarray() / graph.sum()
+        return shares.trace() - (shares.sum(axis=1) ** 2).sum()
+
+    return max(image_inputs(images.shape[1:]), key=modularity)
+
+
+def _graph(rows: Array, seed: int) -> Sparse:
+    points = unit_rows(rows.reshape(len(rows), -1))
+    return expression_graph(whitened(points, whitening(points, seed)))
