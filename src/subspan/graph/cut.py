@@ -15,7 +15,8 @@ _RESOLUTIONS = (0.1, 0.2, 0.4, 0.8)
 def cost_for(graph: Sparse) -> Cost:
     """More rows make a cut across one long cluster cheaper, so balance counts for more with them."""
     balance = np.interp(np.log10(graph.shape[0]), [3.3, 4.3], [0.9, 2.0])
-    return Cost(float(balance), float(degrees(graph).sum()))
+    degree = degrees(graph)
+    return Cost(float(balance), float(degree.sum()), float(degree.mean()))
 
 
 def cut(graph: Sparse, n_clusters: int, seed: int = 0) -> Array:

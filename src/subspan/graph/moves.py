@@ -27,9 +27,11 @@ class Cost:
 
     balance: float
     total_volume: float
+    doubt: float
+    """Volume added to each cluster as if it leaked: a few nodes are cut off by chance too easily."""
 
     def _leak(self, inside: Array, volume: Array) -> Array:
-        return 1 - inside / np.maximum(volume, 1e-30) + _LEAK_FLOOR
+        return 1 - inside / (volume + self.doubt) + _LEAK_FLOOR
 
     def _unevenness(self, volume: Array) -> Array:
         share = np.maximum(volume / self.total_volume, 1e-30)
@@ -73,7 +75,9 @@ def communities(graph: Sparse, resolution: float, rng: np.random.Generator, roun
     return renumbered(labels)
 
 
-def polish(graph: Sparse, labels: Array, cost: Cost, rng: np.random.Generator, rounds: int = 10) -> tuple[Array, float]:
+def polish(
+    graph: Sparse, labels: Array, cost: Cost, rng: np.random.Generator, rounds: int = 10
+) -> tuple[Array, float]:
     """The labels after moving nodes wherever that lowers the cost, and that cost. No cluster empties."""
     degree, loops, k = degrees(graph).astype(np.float64), graph.diagonal(), labels.max() + 1
     kept, lowest, boldness = labels, np.inf, 0.8
@@ -97,7 +101,9 @@ def polish(graph: Sparse, labels: Array, cost: Cost, rng: np.random.Generator, r
         if gains.max() <= 1e-9:
             break
         best = _best_per_node(nodes, gains)
-        best = best[(gains[best] > 1e-9) & ((rng.random(len(best)) < boldness) | (gains[best] == gains.max()))]
+        best = best[
+            (gains[best] > 1e-9) & ((rng.random(len(best)) < boldness) | (gains[best] == gains.max()))
+        ]
         moved = labels.copy()
         moved[nodes[best]] = targets[best]
         while not (sizes := np.bincount(moved, minlength=k)).all():
@@ -117,7 +123,9 @@ def merged(graph: Sparse, labels: Array, n_clusters: int, cost: Cost) -> Array:
         first, second = np.append(first, smallest[0]), np.append(second, smallest[1])
         inside = between.diagonal()
         term = cost.terms(inside[alive], volume[alive])
-        change = term(inside[first] + inside[second] + 2 * between[first, second], volume[first] + volume[second])
+        change = term(
+            inside[first] + inside[second] + 2 * between[first, second], volume[first] + volume[second]
+        )
         change -= term(inside, volume)[first] + term(inside, volume)[second]
         touched: set[int] = set()
         for pair in np.argsort(change)[: 1 + excess // 6]:

@@ -1,13 +1,17 @@
 """Each row's most similar rows, and the graph that they make."""
 
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+
 import numpy as np
 from scipy import sparse
 
-from subspan.arrays import Array, Sparse
+from subspan.arrays import Array, Sparse, one_hot, unit_rows
 from subspan.blocks import map_blocks, row_blocks
 
-
 _FOLD = 16
+_EXACT_POINTS = 6000
+_LISTINGS = 8
 
 
 def largest(scores: Array, count: int) -> tuple[Array, Array]:
@@ -30,30 +34,86 @@ def largest(scores: Array, count: int) -> tuple[Array, Array]:
 
 
 def nearest(
-    points: Array, count: int, queries: Array | None = None, absolute: bool = False
+    points: Array,
+    count: int,
+    queries: Array | None = None,
+    absolute: bool = False,
+    others: bool = False,
+    parts: Sequence[slice] = (),
 ) -> tuple[Array, Array]:
     """For each query, the `count` points of largest inner product, and those products.
 
-    Without queries, each point's neighbours among the others. `absolute` ignores the products' sign.
+    Without queries, each point's neighbours among the others; `others` likewise keeps query i from point i.
+    `absolute` ignores the products' sign; with `parts`, groups of columns, it adds up each group's
+    squared product. A search of many points among themselves is approximate.
     """
-    asked = points if queries is None else queries
-    count = min(count, len(points) - (queries is None))
+    asked, others = (points, True) if queries is None else (queries, others)
+    count = min(count, len(points) - others)
+    similarity = partial(_similarity, absolute=absolute, parts=parts)
+    tasks: Sequence[tuple[Array, Array | None]]
+    if others and len(points) > _EXACT_POINTS:
+        tasks = _cells(points, asked, count, similarity, 0 if absolute else 2)
+    else:
+        tasks = [(np.arange(len(asked))[block], None) for block in row_blocks(len(asked), len(points))]
+    found, values = np.empty((len(asked), count), np.intp), np.empty((len(asked), count), points.dtype)
 
-    def search(block: slice) -> tuple[Array, Array]:
-        scores = asked[block] @ points.T
-        if absolute:
-            np.abs(scores, out=scores)
-        if queries is None:
-            np.fill_diagonal(scores[:, block], -np.inf)
-        return largest(scores, count)
+    def search(task: tuple[Array, Array | None]) -> None:
+        rows, among = task
+        scores = similarity(asked[rows], points if among is None else points[among])
+        if others:
+            own = rows if among is None else np.searchsorted(among, rows).clip(max=len(among) - 1)
+            there = np.flatnonzero(rows == (own if among is None else among[own]))
+            scores[there, own[there]] = -np.inf
+        columns, values[rows] = largest(scores, count)
+        found[rows] = columns if among is None else among[columns]
 
-    found, values = zip(*map_blocks(search, row_blocks(len(asked), len(points))), strict=True)
-    return np.concatenate(found), np.concatenate(values)
+    if count:
+        list(map_blocks(search, tasks))
+    return found, values
+
+
+def _similarity(queries: Array, points: Array, absolute: bool, parts: Sequence[slice]) -> Array:
+    if absolute and parts:
+        return reduce(np.add, (np.square(queries[:, part] @ points[:, part].T) for part in parts))
+    scores = queries @ points.T
+    return np.abs(scores, out=scores) if absolute else scores
+
+
+def _cells(
+    points: Array, queries: Array, count: int, similarity: Callable[[Array, Array], Array], rounds: int
+) -> list[tuple[Array, Array | None]]:
+    """An inverted file: a query searches its nearest cell alone, and a point is listed in several."""
+    n_cells = int(np.sqrt(len(points)))
+    sample = points[:: max(1, len(points) // (30 * n_cells))]
+    centres = sample[:: len(sample) // n_cells][:n_cells]
+    for _ in range(rounds):
+        centres = unit_rows(one_hot((sample @ centres.T).argmax(axis=1), n_cells).T @ sample)
+    homes = one_hot(similarity(queries, centres).argmax(axis=1), n_cells).T.tocsr()
+    listed = largest(similarity(points, centres), _LISTINGS)[0]
+    members = directed_graph(listed, np.ones(1), n_cells).T.tocsr()
+    tasks = []
+    for cell in range(n_cells):
+        rows, among = (part.indices[part.indptr[cell] : part.indptr[cell + 1]] for part in (homes, members))
+        enough = len(among) > count
+        for block in row_blocks(len(rows), len(among) if enough else len(points)):
+            tasks.append((rows[block], among if enough else None))
+    return [task for task in tasks if len(task[0])]
+
+
+def directed_graph(neighbors: Array, weights: Array, n_targets: int) -> Sparse:
+    """The (n, n_targets) matrix with an edge from each row to its (n, m) neighbours; `weights` broadcast."""
+    n, count = neighbors.shape
+    data = np.broadcast_to(weights, neighbors.shape).astype(np.float32).ravel()
+    return sparse.csr_array((data, neighbors.flatten(), count * np.arange(n + 1)), shape=(n, n_targets))
 
 
 def neighbor_graph(neighbors: Array, weights: Array) -> Sparse:
-    """The symmetric graph with an edge from each row to its (n, m) neighbours; `weights` broadcast."""
-    n, count = neighbors.shape
-    data = np.broadcast_to(weights, neighbors.shape).astype(np.float32).ravel()
-    directed = sparse.csr_array((data, neighbors.ravel(), count * np.arange(n + 1)), shape=(n, n))
+    """The symmetric graph of each row's edges to its neighbours."""
+    directed = directed_graph(neighbors, weights, len(neighbors))
     return (directed + directed.T).tocsr()
+
+
+def by_rank(count: int, softness: float = 2.0, power: float = 1.0) -> Array:
+    """Edge weights that fall with a neighbour's rank and add up to one."""
+    weights = (np.arange(count) + float(softness)) ** -power
+    return weights / weights.sum()

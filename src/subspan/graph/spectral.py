@@ -39,12 +39,22 @@ def eigenvectors(graph: Sparse, count: int, seed: int = 0) -> tuple[Array, Array
     return values[::-1][:count], basis[:, ::-1][:, :count]
 
 
+def eigengap(graph: Sparse, n_clusters: int, seed: int = 0) -> float:
+    """How much harder it is to cut the graph once more than into `n_clusters` pieces; near 0 for noise."""
+    if graph.shape[0] < 4:
+        return 0.0
+    leaks = 1 - eigenvectors(graph, int(np.clip(n_clusters + 1, 3, graph.shape[0])), seed)[0]
+    return float((leaks[-1] - leaks[1:-1].mean()) / (leaks[1:-1].mean() + 0.02))
+
+
 def _damped(walk: Sparse, basis: Array, edge: float) -> Array:
     """The basis times the Chebyshev polynomial that is small on [-1, edge] and grows fastest above it."""
     centre, radius = (edge - 1) / 2, (edge + 1) / 2
     # Growth beyond a thousandfold would lose the weaker vectors to float32 rounding.
     degree = min(2 * _DEGREE, int(7.5 / np.arccosh((1 - centre) / radius)))
-    doubled = sparse.csr_array((walk - centre * sparse.eye_array(walk.shape[0])) * (2 / radius), dtype=np.float32)
+    doubled = sparse.csr_array(
+        (walk - centre * sparse.eye_array(walk.shape[0])) * (2 / radius), dtype=np.float32
+    )
     before, now = basis, doubled @ basis / 2
     for _ in range(degree - 1):
         after = doubled @ now

@@ -71,7 +71,7 @@ class View:
     @property
     def row_cells(self) -> int:
         """About how many numbers a row holds in memory."""
-        if sparse.issparse(self.values):
+        if hasattr(self.values, "nnz"):
             return 2 * self.values.nnz // max(1, self.values.shape[0]) + 1
         return math.prod(self.row_shape)
 
@@ -89,6 +89,8 @@ class Views:
     ids: Array
     digests: Array | None = None
     """(n,) a hash of each sample's content, where reading the input gave it for free."""
+    cohorts: Array | None = None
+    """(n,) each sample's cohort, as a place in the list of cohorts that goes with these views."""
 
     def __iter__(self) -> Iterator[View]:
         return iter(self.views)
@@ -112,7 +114,8 @@ class Views:
     def subset(self, samples: Array | slice) -> "Views":
         """Some of the samples, in the order given; nothing is read."""
         views = tuple(replace(view, position=view.position[samples]) for view in self)
-        return Views(views, self.ids[samples], None if self.digests is None else self.digests[samples])
+        extras = (None if extra is None else extra[samples] for extra in (self.digests, self.cohorts))
+        return Views(views, self.ids[samples], *extras)
 
     def loaded(self) -> "Views":
         """The same samples, holding their own rows in memory."""
@@ -153,6 +156,9 @@ def _take(values: Any, wanted: Array) -> Matrix:
         return _in_memory(values[int(wanted[0]) : int(wanted[-1]) + 1])
     if isinstance(values, np.ndarray) or sparse.issparse(values):
         return _in_memory(values[wanted])
+    low, high = int(wanted.min()), int(wanted.max()) + 1
+    if high - low <= 4 * len(wanted):
+        return _in_memory(values[low:high])[wanted - low]
     increasing, back = np.unique(wanted, return_inverse=True)
     return _in_memory(values[increasing])[back]
 

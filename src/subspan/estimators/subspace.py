@@ -1,0 +1,256 @@
+"""The default estimator."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from subspan import progress
+from subspan.arrays import Array, Matrix, stack_rows
+from subspan.errors import InputError, listed
+from subspan.estimators.base import Clusterer, check_choice, check_number
+from subspan.io.objects import unpack
+from subspan.preprocessing import RECIPES
+from subspan.stream.first_fit import first_fit
+from subspan.stream.model import Front
+from subspan.views import Views, in_callers_form, sample_digests
+from subspan.views.tables import is_default_index
+
+_DOUBTFUL_BELOW = 0.6
+_REMEMBERED_BATCHES = 10_000
+
+
+class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
+    """Clustering of data whose samples may lack whole views, and that may go on arriving.
+
+    Time is linear in the rows, and the same rows in any order give the same partition.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto", default "auto"
+        "auto" may answer 1; `k_evidence_` shows how each k scored.
+    preprocessing : str or dict, default "auto"
+        How to prepare the views: "auto", "text", "counts", "magnitudes", "measurements", "embedding",
+        "image" or "none"; or a dict from view name to one of these.
+    encoder : str, optional
+        A pretrained model's name or folder, such as "facebook/dinov2-small", to describe images with.
+    view_columns : list or dict, optional
+        Splits one matrix into views; each item is a width, a slice or a list of columns.
+    random_state : int, optional
+        None is the same as 0.
+    verbose : bool, default False
+        Show progress bars on long work.
+
+    Attributes
+    ----------
+    labels_, confidence_, sample_ids_, doubtful_ : arrays of shape (n,)
+        For the rows of the last `fit` or `partial_fit`. A doubtful row has its best cluster all the same.
+    n_clusters_ : int
+    cluster_ids_ : array of shape (n_clusters_,)
+        The ids in use, which are also the columns of `predict_proba`.
+    preprocessing_, view_weights_ : dict
+        Each view's recipe, and its share in comparing samples.
+    k_evidence_, history_, batches_, claimed_ : data frames
+        The score of each k; the births, splits and merges; what each batch held; and the earlier rows that
+        a cluster born in the last call took.
+    repeated_ : bool
+        Whether the last batch had been seen before, so that nothing was learned from it.
+    """
+
+    method = "auto"
+
+    def __init__(
+        self,
+        n_clusters: int | str = "auto",
+        *,
+        preprocessing: str | Mapping[str, str] = "auto",
+        encoder: str | None = None,
+        view_columns: Any = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.preprocessing = preprocessing
+        self.encoder = encoder
+        self.view_columns = view_columns
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None, *, mask: Any = None, cohort: Any = None) -> Self:
+        """Find the clusters, forgetting any earlier fit.
+
+        Parameters
+        ----------
+        X : matrix, data frame or `Table`, or a list or dict of them
+            Samples are rows, and a row of NaN is a missing view. Frames are joined by their index.
+        y : ignored
+        mask : array of shape (n, V), optional
+            False where a view is missing, for input that cannot hold NaN.
+        cohort : label, array of shape (n,) or series by id, optional
+            The site or instrument of each row. Each cohort's shift and scale are corrected.
+        """
+        n_clusters = _count("n_clusters", self.n_clusters, 1)
+        recipes = self.preprocessing
+        for recipe in recipes.values() if isinstance(recipes, Mapping) else [recipes]:
+            check_choice("preprocessing", recipe, ("auto", *RECIPES))
+        seed = self._seed()
+        with progress.shown(self.verbose):
+            views, cohort_names = _with_cohorts(self._first_input(X, mask), cohort)
+            result = first_fit(views, n_clusters, recipes, self.encoder, cohort_names, seed)
+        self._remember_input(X, views)
+        self._model, self._evidence = result.model, result.evidence
+        self._batches: list[tuple[int, int, int, int]] = []
+        self._fingerprints: list[int] = []
+        self._record(views, result.labels, result.confidence, np.zeros(views.n_samples, bool))
+        return self
+
+    def predict(self, X: Any, *, mask: Any = None, cohort: Any = None) -> Array:
+        """The id of each row's best cluster; -1 only for a row with no data."""
+        with progress.shown(self.verbose):
+            front, views = self._later(X, mask, cohort)
+            return np.append(self.cluster_ids_, -1)[front.label(self._model.anchors, views)[0]]
+
+    def predict_proba(self, X: Any, *, mask: Any = None, cohort: Any = None) -> Array:
+        """(n, n_clusters_) each cluster's share of a row's votes; all zero for a row with no data."""
+        check_is_fitted(self)
+        anchors = self._model.anchors
+        shares = self._map(lambda block: anchors.judge(block)[0], X, mask, cohort).astype(np.float64)
+        return shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-30)
+
+    def transform(self, X: Any, *, mask: Any = None, cohort: Any = None) -> Array:
+        """Each row's latent at unit length, from whichever views it has; zeros for a row with no data."""
+        check_is_fitted(self)
+        return self._map(self._model.anchors.space.embed, X, mask, cohort)
+
+    def fit_transform(self, X: Any, y: Any = None, *, mask: Any = None, cohort: Any = None) -> Array:
+        return self.fit(X, mask=mask, cohort=cohort).transform(X, mask=mask, cohort=cohort)
+
+    def novelty_score(self, X: Any, *, mask: Any = None, cohort: Any = None) -> Array:
+        """Higher is less like any known cluster; about 1 at the fringe of one, NaN for a row with no data."""
+        check_is_fitted(self)
+        return self._map(self._model.anchors.novelty, X, mask, cohort)
+
+    def impute(self, X: Any, *, mask: Any = None) -> Any:
+        """The views in their own units and containers, with missing rows and cells filled in.
+
+        Observed cells are unchanged. Missing images and texts are not made up: they are NaN and None.
+        """
+        with progress.shown(self.verbose):
+            front, views = self._later(X, mask, None)
+            imputer, tables = self._model.imputer, [v for v, view in enumerate(views) if view.form == "table"]
+            imputer.prepare([v for v in tables if not views.views[v].observed.all()])
+
+            def fill(block: Views) -> list[Matrix]:
+                return imputer.complete(block, front.numeric(block))
+
+            blocks = list(views.map(fill, "Imputing", cells=1000))
+        completed = [stack_rows(parts) for parts in zip(*blocks, strict=True)]
+        return in_callers_form(unpack(X), views, completed, self.view_columns)
+
+    def resolve(self, ids: Any) -> Any:
+        """Today's id for any cluster id that this model ever gave out, or for an array of them."""
+        check_is_fitted(self)
+        return self._model.history.resolve(ids)
+
+    def remembered(self) -> tuple[Array, Array, Array]:
+        """The ids, clusters and `transform` coordinates of the rows that the model keeps."""
+        check_is_fitted(self)
+        memory = self._model.memory
+        return memory.ids.copy(), memory.labels.copy(), self._model.anchors.space.embed(memory.views)
+
+    @property
+    def cluster_ids_(self) -> Array:
+        return self._model.history.live
+
+    @property
+    def n_clusters_(self) -> int:
+        return len(self.cluster_ids_)
+
+    @property
+    def preprocessing_(self) -> dict[str, str]:
+        return dict(zip(self._model.memory.names, self._model.front.recipes, strict=True))
+
+    @property
+    def view_weights_(self) -> dict[str, float]:
+        return dict(zip(self._model.memory.names, self._model.anchors.space.weights.tolist(), strict=True))
+
+    @property
+    def k_evidence_(self) -> pd.DataFrame:
+        frame = pd.DataFrame(sorted(self._evidence.items()), columns=["n_clusters", "score"])
+        return frame.assign(chosen=frame["score"] == frame["score"].max())
+
+    @property
+    def history_(self) -> pd.DataFrame:
+        return self._model.history.frame()
+
+    @property
+    def batches_(self) -> pd.DataFrame:
+        frame = pd.DataFrame(self._batches, columns=["rows", "known", "new", "doubtful"])
+        return frame.rename_axis("batch").reset_index()
+
+    @property
+    def claimed_(self) -> pd.DataFrame:
+        return pd.DataFrame(dict(zip(["batch", "id", "cluster"], self._claimed, strict=True)))
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self._model.anchors.space.factors.loadings)
+
+    def _later(self, X: Any, mask: Any, cohort: Any) -> tuple[Front, Views]:
+        """New rows, and a front that knows their cohorts. The model is left as it is."""
+        views, names = _with_cohorts(self._later_input(X, mask), cohort)
+        return self._model.front.with_cohorts(views, names, self._model.memory.views, self._model.seed)
+
+    def _map(self, function: Any, X: Any, mask: Any, cohort: Any) -> Array:
+        with progress.shown(self.verbose):
+            front, views = self._later(X, mask, cohort)
+            return np.concatenate(front.map(function, views, "Comparing", 8 * self.n_clusters_))
+
+    def _record(self, views: Views, labels: Array, confidence: Array, new: Array) -> None:
+        """Keep the results of a fit or a batch."""
+        self.labels_, self.confidence_, self.sample_ids_ = labels, confidence, views.ids
+        self.repeated_, self._claimed = False, (labels[:0], views.ids[:0], labels[:0])
+        doubtful = self.doubtful_ & ~new
+        known = (labels >= 0) & ~new & ~doubtful
+        self._batches = [*self._batches, (len(labels), int(known.sum()), int(new.sum()), int(doubtful.sum()))]
+        self._fingerprints = [*self._fingerprints[-_REMEMBERED_BATCHES:], _fingerprint(views)]
+
+    @property
+    def doubtful_(self) -> Array:
+        return (self.labels_ >= 0) & (self.confidence_ < _DOUBTFUL_BELOW)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _count(name: str, value: Any, low: int) -> int | None:
+    check_number(name, value, low, also=("auto",))
+    return None if value == "auto" else int(value)
+
+
+def _fingerprint(views: Views) -> int:
+    """The same for the same rows in any order."""
+    return int(sample_digests(views).sum())
+
+
+def _with_cohorts(views: Views, cohort: Any) -> tuple[Views, list[str]]:
+    """The views with each sample's cohort as a place in the list of names, and that list."""
+    if cohort is None:
+        return views, []
+    if isinstance(cohort, Mapping) or (isinstance(cohort, pd.Series) and not is_default_index(cohort.index)):
+        cohort = pd.Series(cohort).reindex(views.ids)
+    labels = np.full(views.n_samples, cohort, object) if np.ndim(cohort) == 0 else np.asarray(cohort, object)
+    if labels.shape != (views.n_samples,):
+        raise InputError(
+            f"cohort needs one label, or one for each of {views.n_samples:,} samples, not {labels.shape}."
+        )
+    places, names = pd.factorize(labels)
+    if (places < 0).any():
+        raise InputError(f"cohort has no label for {listed(views.ids[places < 0])}.")
+    return replace(views, cohorts=places), [str(name) for name in names]

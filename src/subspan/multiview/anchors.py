@@ -1,0 +1,118 @@
+"""Labelling any row by the fitted rows that match it best."""
+
+from functools import cached_property
+
+import numpy as np
+
+from subspan.arrays import Array, one_hot
+from subspan.graph.neighbors import directed_graph, nearest
+from subspan.multiview.consensus import Layout, Space
+from subspan.multiview.fusion import best_matches, edge_weights, neighbor_count
+from subspan.multiview.points import Points, look
+from subspan.multiview.subspaces import Subspaces, fit_subspaces
+from subspan.records import record
+from subspan.views import Views
+
+MOST_ANCHORS = 6000
+_NOVELTY_NEIGHBOR = 3
+
+
+@record("anchors")
+class Anchors:
+    """Labelled rows in a space. Labels are places in the model's list of clusters."""
+
+    space: Space
+    completed: Array
+    mask: Array
+    labels: Array
+    subspaces: Subspaces | None
+    """Kept when there were too many rows to keep them all."""
+
+    @property
+    def n_clusters(self) -> int:
+        return int(self.labels.max()) + 1
+
+    def judge(self, views: Views) -> tuple[Array, Array]:
+        """(n, k) probabilities, all zero for a row with no data, and each row's fit to the subspaces."""
+        points = look(self.space.lenses, views)
+        if self.subspaces is None:
+            shares, fit = np.empty((len(points), self.n_clusters), np.float32), np.zeros(len(points))
+            sure = np.zeros(len(points), bool)
+        else:
+            shares, sure, fit = self.subspaces.judge(points)
+        if not sure.all():
+            shares[~sure] = self._votes(points.subset(~sure))
+        shares[~points.mask.any(axis=1)] = 0
+        return shares, fit
+
+    def _votes(self, points: Points) -> Array:
+        expressive, weights = self.space.expressive, points.mask * self.space.weights
+        count = neighbor_count(len(self.labels), self.n_clusters)
+        found, scores = best_matches(self.completed, points.padded(), points, weights, expressive, count)
+        votes = np.tile(edge_weights(found.shape[1], expressive), (len(points), 1))
+        # A fitted row finds itself, and then keeps its label: it just outvotes all the others.
+        itself = (scores[:, 0] > (1 - 2e-6) * weights.sum(axis=1)) & (
+            self.mask[found[:, 0]] == points.mask
+        ).all(axis=1)
+        votes[itself, 0] = 1.05 - votes[itself, 0]
+        shares = (directed_graph(found, votes, len(self.labels)) @ one_hot(self.labels)).toarray()
+        return shares / shares.sum(axis=1, keepdims=True)
+
+    def novelty(self, views: Views) -> Array:
+        """Distance to the anchors, where about 1 is the fringe of the fitted rows; NaN for a row with no data."""
+        total, weight = np.zeros(views.n_samples), views.mask @ self.space.weights
+        for v, (view, lens) in enumerate(zip(views, self.space.lenses, strict=True)):
+            if view.observed.any() and len(self._parts[v]):
+                rows = view.rows()
+                distances = self._distances(v, lens.on_sphere(lens.scores(rows)).astype(np.float32))
+                total[view.observed] += self.space.weights[v] * (
+                    distances / self._fringes[v] + lens.excess(rows)
+                )
+        return total / np.where(weight > 0, weight, np.nan)
+
+    def _distances(self, v: int, queries: Array | None, count: int = _NOVELTY_NEIGHBOR) -> Array:
+        products = nearest(self._parts[v], count, queries, self.space.expressive)[1]
+        return np.sqrt(np.maximum(1 - products[:, -1], 0))
+
+    @cached_property
+    def _parts(self) -> list[Array]:
+        ends = np.cumsum([lens.width for lens in self.space.lenses])
+        return [
+            part[has]
+            for part, has in zip(np.split(self.completed, ends[:-1], axis=1), self.mask.T, strict=True)
+        ]
+
+    @cached_property
+    def _fringes(self) -> list[float]:
+        """Per view, the distance within which nine anchors in ten find their neighbours."""
+        probes = (part[:: 1 + len(part) // 400] for part in self._parts)
+        return [
+            float(np.quantile(self._distances(v, probe, _NOVELTY_NEIGHBOR + 1), 0.9)) + 0.01
+            if len(probe)
+            else 1.0
+            for v, probe in enumerate(probes)
+        ]
+
+
+def place_in_cluster(labels: Array) -> Array:
+    """For each row, how many earlier rows have its label."""
+    order = np.argsort(labels, kind="stable")
+    places = np.empty(len(labels), np.intp)
+    places[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
+    return places
+
+
+def fit_anchors(layout: Layout, labels: Array, usable: Array | None = None) -> Anchors:
+    """Keep the usable rows; of too many, an equal share of each cluster and never only a few."""
+    usable = np.ones(len(labels), bool) if usable is None else usable
+    points, completed, labels = layout.points.subset(usable), layout.fused.completed[usable], labels[usable]
+    quota = np.maximum(np.bincount(labels) * MOST_ANCHORS / len(labels), 30)
+    kept = place_in_cluster(labels) < quota[labels]
+    subspaces = None if kept.all() else fit_subspaces(points, labels)
+    return Anchors(layout.space, completed[kept], points.mask[kept], labels[kept], subspaces)
+
+
+def vote_shares(layout: Layout, labels: Array) -> Array:
+    """The share of each row's edges that stay in its cluster."""
+    votes = layout.fused.graph @ one_hot(labels)
+    return np.asarray(votes[np.arange(len(labels)), labels]).ravel() / np.maximum(votes.sum(axis=1), 1e-12)

@@ -1,0 +1,103 @@
+"""The state of the default estimator, and the way from a caller's rows to its numeric views."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from subspan.arrays import Array
+from subspan.errors import listed, warn
+from subspan.features import Extractors
+from subspan.multiview.anchors import Anchors
+from subspan.multiview.cohorts import FEWEST_ROWS, MOST_ROWS, Corrections, corrected, fit_corrections
+from subspan.multiview.imputation import Imputer
+from subspan.multiview.sampling import draw
+from subspan.records import record
+from subspan.stream.history import History
+from subspan.stream.memory import Memory
+from subspan.views import View, Views
+
+T = TypeVar("T")
+
+IMAGE_CELLS = 5000
+
+
+@record("front")
+class Front:
+    """Everything that happens to rows before a lens sees them."""
+
+    extractors: Extractors
+    recipes: tuple[str, ...]
+    cohorts: dict[str, Corrections]
+
+    def numeric(self, views: Views) -> Views:
+        """Numeric views in memory; `views.cohorts` must number the cohorts as `self.cohorts` lists them."""
+        numeric = replace(self.extractors.apply(views), cohorts=views.cohorts)
+        loaded = []
+        for view, recipe in zip(numeric, self.recipes, strict=True):
+            rows = sparse.csr_array(view.rows()) if recipe == "text" else view.rows()
+            loaded.append(View.from_rows(view.name, rows, view.observed))
+        return corrected(replace(numeric, views=tuple(loaded)), list(self.cohorts.values()))
+
+    def map(self, function: Callable[[Views], T], views: Views, description: str, cells: int = 0) -> list[T]:
+        """`function` of the numeric views of each block of samples, in order."""
+        cells += IMAGE_CELLS * any(view.form == "images" for view in views)
+        return list(views.map(lambda block: function(self.numeric(block)), description, cells))
+
+    def label(self, anchors: Anchors, views: Views) -> tuple[Array, Array, Array]:
+        """Each sample's most likely label (-1 without data), its probability, and the fit to the subspaces."""
+
+        def label_block(block: Views) -> tuple[Array, Array, Array]:
+            shares, fit = anchors.judge(block)
+            best = shares.argmax(axis=1)
+            confidence = shares[np.arange(len(best)), best]
+            return np.where(confidence > 0, best, -1), confidence, fit
+
+        blocks = self.map(label_block, views, "Labelling", 8 * anchors.n_clusters)
+        labels, confidence, fit = map(np.concatenate, zip(*blocks, strict=True))
+        return labels, confidence, fit
+
+    def with_cohorts(
+        self, views: Views, names: Sequence[str], reference: Views | None, seed: int
+    ) -> tuple["Front", Views]:
+        """Learn the cohorts not met before, against the reference or else against the largest of them.
+
+        `views.cohorts` comes as places in `names`, and is returned as `numeric` wants it.
+        """
+        if views.cohorts is None:
+            return self, views
+        known, too_small = dict(self.cohorts), []
+        members = [np.flatnonzero(views.cohorts == place) for place in range(len(names))]
+        for name, rows in sorted(zip(names, members, strict=True), key=lambda pair: (-len(pair[1]), pair[0])):
+            if name in known:
+                continue
+            some = replace(views.subset(rows), cohorts=None)
+            some = self.numeric(some.subset(draw(some, MOST_ROWS)[0]))
+            if reference is None:
+                known[name], reference = (None,) * len(self.recipes), some
+            elif some.n_samples < FEWEST_ROWS:
+                too_small.append(name)
+            else:
+                known[name] = fit_corrections(reference, some, self.recipes, seed)
+        if too_small:
+            warn(
+                f"A new cohort needs {FEWEST_ROWS} rows to be corrected; left as they are: {listed(too_small)}."
+            )
+        places = np.array([list(known).index(name) if name in known else -1 for name in names], int)
+        return replace(self, cohorts=known), replace(views, cohorts=places[views.cohorts])
+
+
+@record("model")
+class Model:
+    front: Front
+    anchors: Anchors
+    memory: Memory
+    history: History
+    seed: int
+
+    @cached_property
+    def imputer(self) -> Imputer:
+        return Imputer(self.memory.views, self.front.recipes, self.seed)
