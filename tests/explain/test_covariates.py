@@ -27,7 +27,9 @@ def test_each_kind_of_covariate_gets_its_test():
     by_age = stats.kruskal(*(ages for _, ages in covariates["age"].groupby(LABELS)))
     assert found.loc["age", "p_value"] == pytest.approx(by_age.pvalue, rel=1e-6, abs=0)
     counts = pd.crosstab(LABELS, covariates["site"])
-    assert found.loc["site", "p_value"] == pytest.approx(stats.chi2_contingency(counts).pvalue, rel=1e-6, abs=0)
+    assert found.loc["site", "p_value"] == pytest.approx(
+        stats.chi2_contingency(counts).pvalue, rel=1e-6, abs=0
+    )
     assert found.loc["site", "effect"] == pytest.approx(stats.contingency.association(counts))
 
 

@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.metrics.cluster import contingency_matrix
 
 from subspan.estimators.base import check_number
-from subspan.explain.sampling import labelled, last_input
+from subspan.explain.sampling import cohort_of, labelled, last_input
 from subspan.progress import track
 from subspan.views import Views, distinct_rows
 
@@ -40,8 +40,7 @@ def stability(
     """
     check_number("n_resamples", n_resamples, 1)
     everything = last_input(model, X, mask)
-    if np.ndim(cohort) and not isinstance(cohort, pd.Series):
-        cohort = pd.Series(cohort, everything.ids)
+    placed = np.flatnonzero(model.labels_ >= 0)
     views, clusters, codes = labelled(everything, model.labels_)
     rng = np.random.default_rng(0)
     overlaps = np.full((n_resamples, len(clusters)), np.nan)
@@ -50,7 +49,7 @@ def stability(
         subset, present = views.subset(rows), np.unique(codes[rows])
         subset = Views(tuple(view for view in subset if view.observed.any()), subset.ids)
         refit = clone(model).set_params(n_clusters=min(len(present), len(distinct_rows(subset)[0])))
-        refit.fit(subset, **({} if cohort is None else {"cohort": cohort}))
+        refit.fit(subset, **cohort_of(placed[rows], cohort, everything.n_samples))
         both = contingency_matrix(codes[rows], refit.labels_)
         overlap[present] = (both / (both.sum(axis=0) + both.sum(axis=1, keepdims=True) - both)).max(axis=1)
     table = pd.DataFrame(overlaps)

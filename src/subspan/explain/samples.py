@@ -7,26 +7,32 @@ import pandas as pd
 
 from subspan.arrays import Array, unit_rows
 from subspan.explain.layout import layout
-from subspan.explain.sampling import last_input, sample_rows
+from subspan.explain.sampling import cohort_of, last_input, sample_rows
 from subspan.views import Views
 
 _MOST_POINTS = 3000
 
 
-def placed_samples(model: Any, views: Views, most: int = _MOST_POINTS) -> tuple[pd.DataFrame, Array]:
+def placed_samples(
+    model: Any, views: Views, cohort: Any, most: int = _MOST_POINTS
+) -> tuple[pd.DataFrame, Array]:
     """About `most` labelled samples, indexed by row number, and their unit-length coordinates."""
     rows = np.flatnonzero(model.labels_ >= 0)
     rows = rows[sample_rows(model.labels_[rows], most)]
-    points = model.latent_[rows] if hasattr(model, "latent_") else model.transform(views.subset(rows))
-    return _described(model, rows), unit_rows(np.asarray(points, np.float32))
+    if hasattr(model, "latent_"):
+        points = model.latent_[rows]
+    else:
+        points = model.transform(views.subset(rows), **cohort_of(rows, cohort, views.n_samples))
+    return described(model, rows), unit_rows(np.asarray(points, np.float32))
 
 
-def _described(model: Any, rows: Array) -> pd.DataFrame:
+def described(model: Any, rows: Array) -> pd.DataFrame:
+    """The id, cluster and confidence of some rows of the model's last call."""
     columns = {"id": model.sample_ids_, "cluster": model.labels_, "confidence": model.confidence_}
     return pd.DataFrame({name: column[rows] for name, column in columns.items()}, rows)
 
 
-def sample_map(model: Any, X: Any, *, mask: Any = None) -> pd.DataFrame:
+def sample_map(model: Any, X: Any, *, mask: Any = None, cohort: Any = None) -> pd.DataFrame:
     """A place in the plane for each sample of the model's last `fit` or `partial_fit`; about 3,000 at most.
 
     Samples that the model finds alike lie together. Distances between groups, and the axes, mean nothing.
@@ -36,7 +42,7 @@ def sample_map(model: Any, X: Any, *, mask: Any = None) -> pd.DataFrame:
     DataFrame
         `id`, `cluster`, `confidence`, `x`, `y`; indexed by row number in `X`.
     """
-    return mapped(*placed_samples(model, last_input(model, X, mask)))
+    return mapped(*placed_samples(model, last_input(model, X, mask), cohort))
 
 
 def mapped(samples: pd.DataFrame, points: Array) -> pd.DataFrame:
@@ -44,7 +50,23 @@ def mapped(samples: pd.DataFrame, points: Array) -> pd.DataFrame:
     return samples.assign(x=x, y=y)
 
 
-def members(model: Any, X: Any, top: int = 5, *, mask: Any = None) -> pd.DataFrame:
+def with_remembered(model: Any, samples: pd.DataFrame, points: Array) -> tuple[pd.DataFrame, Array]:
+    """A batch's samples followed by some that the model keeps from before, which are marked `earlier`."""
+    samples = samples.assign(earlier=False)
+    if not hasattr(model, "remembered") or len(model.batches_) < 2:
+        return samples, points
+    ids, labels, coordinates = model.remembered()
+    # Ids that are only row numbers recur in every batch, so the id alone does not tell.
+    shared = pd.Index(model.sample_ids_).isin(ids)
+    in_batch = set(zip(model.sample_ids_[shared], model.labels_[shared], strict=True))
+    rows = np.flatnonzero([pair not in in_batch for pair in zip(ids, labels, strict=True)])
+    rows = rows[sample_rows(labels[rows], _MOST_POINTS // 2)]
+    kept = pd.DataFrame({"id": ids[rows], "cluster": labels[rows], "confidence": np.nan, "earlier": True})
+    both = pd.concat([part for part in (samples, kept) if len(part)], ignore_index=True)
+    return both, np.vstack([points, coordinates[rows]], dtype=np.float32)
+
+
+def members(model: Any, X: Any, top: int = 5, *, mask: Any = None, cohort: Any = None) -> pd.DataFrame:
     """Up to `top` typical and `top` borderline members of each cluster, from the model's last call.
 
     Typical members are those most like the rest of their cluster, weighted by confidence. Borderline
@@ -55,7 +77,7 @@ def members(model: Any, X: Any, top: int = 5, *, mask: Any = None) -> pd.DataFra
     DataFrame
         `id`, `cluster`, `confidence`, `role`; indexed by row number in `X`.
     """
-    return chosen_members(model, *placed_samples(model, last_input(model, X, mask)), top)
+    return chosen_members(model, *placed_samples(model, last_input(model, X, mask), cohort), top)
 
 
 def chosen_members(model: Any, samples: pd.DataFrame, points: Array, top: int) -> pd.DataFrame:
@@ -69,6 +91,6 @@ def chosen_members(model: Any, samples: pd.DataFrame, points: Array, top: int) -
 
     doubt = pd.Series(model.confidence_).drop(typical.index)
     least = doubt.groupby(model.labels_[doubt.index]).nsmallest(top).drop(-1, errors="ignore")
-    borderline = _described(model, least.index.get_level_values(-1).to_numpy(int))
+    borderline = described(model, least.index.get_level_values(-1).to_numpy(int))
     both = pd.concat([typical.assign(role="typical"), borderline.assign(role="borderline")])
     return both.sort_values("cluster", kind="stable")

@@ -1,6 +1,7 @@
 """Pairing data with its labels, and choosing which rows to read."""
 
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,13 @@ def last_input(model: Any, X: Any, mask: Any = None) -> Views:
             f"order, but got {views.n_samples:,} with ids {listed(views.ids, 3)}."
         )
     return views
+
+
+def cohort_of(rows: Array, cohort: Any, n_rows: int) -> dict[str, Any]:
+    """The keyword that tells an estimator the cohorts of some rows, given those of all; none if no cohort."""
+    if isinstance(cohort, Mapping) or (isinstance(cohort, pd.Series) and not is_default_index(cohort.index)):
+        return {"cohort": cohort}
+    return {} if cohort is None else {"cohort": np.broadcast_to(np.asarray(cohort, object), n_rows)[rows]}
 
 
 def sampled_view(views: Views, view: View, codes: Array, most: int) -> tuple[View, str, Array]:

@@ -33,7 +33,8 @@ def view_support(X: Any, labels: Any, *, mask: Any = None) -> pd.DataFrame:
         if view.observed.sum() > 2:
             numeric, recipe, sampled = sampled_view(views, view, codes, _MOST_ROWS)
             readings = [
-                _togetherness(_seen(numeric, recipe, way), sampled, len(clusters)) for way in (False, True)
+                _togetherness(_seen(numeric, recipe, way, len(clusters)), sampled, len(clusters))
+                for way in (False, True)
             ]
             column[:] = max(readings, key=np.nansum)
     return pd.DataFrame(
@@ -45,8 +46,8 @@ def view_support(X: Any, labels: Any, *, mask: Any = None) -> pd.DataFrame:
     )
 
 
-def _seen(view: View, recipe: str, expressive: bool) -> Array:
-    lens = fit_lens(view, recipe, expressive, seed=0)
+def _seen(view: View, recipe: str, expressive: bool, n_clusters: int) -> Array:
+    lens = fit_lens(view, recipe, expressive, n_clusters=n_clusters, seed=0)
     return lens.on_sphere(lens.scores(view.rows())).astype(np.float32)
 
 

@@ -37,14 +37,16 @@ _MOST_PATTERNS = 15
 _MOST_AFFINITY_ROWS = 1000
 
 
-def sample_map(model: Any, X: Any, ax: "Axes | None" = None, *, mask: Any = None) -> "Axes":
+def sample_map(
+    model: Any, X: Any, ax: "Axes | None" = None, *, mask: Any = None, cohort: Any = None
+) -> "Axes":
     """The samples of the model's last call, placed by `explain.sample_map`, with each cluster's number."""
-    points = explain.sample_map(model, X, mask=mask)
+    points = explain.sample_map(model, X, mask=mask, cohort=cohort)
     ax = _axes(ax, xticks=[], yticks=[])
     size = np.clip(8000 / max(len(points), 1), 5, 30)
     for cluster, group in points.groupby("cluster"):
-        style = {"color": color(cluster), "marker": _MARKERS[shape(cluster)], "linewidths": 0}
-        ax.scatter(group["x"], group["y"], size, label=str(cluster), **style)
+        marker = _MARKERS[shape(cluster)]
+        ax.scatter(group["x"], group["y"], size, color(cluster), marker=marker, lw=0, label=str(cluster))
     box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.75, "linewidth": 0}
     for cluster, x, y in label_places(points).itertuples(index=False):
         ax.text(x, y, str(cluster), ha="center", va="center", fontweight="bold", fontsize="small", bbox=box)
@@ -60,16 +62,18 @@ def missing_views(X: Any, ax: "Axes | None" = None, *, mask: Any = None) -> "Axe
     ax = _axes(ax, xlabel="View (filled: present)", ylabel=f"Samples{of}")
     present = shown.index.to_frame().to_numpy(float)
     ax.pcolormesh(present, cmap="Blues", vmin=-0.1, vmax=1.3, edgecolors="white", linewidth=2)
-    ax.set_xticks(np.arange(present.shape[1]) + 0.5, shown.index.names, parse_math=False)
+    ax.set_xticks(
+        np.arange(present.shape[1]) + 0.5, [str(name) for name in shown.index.names], parse_math=False
+    )
     ax.set_yticks(np.arange(len(shown)) + 0.5, [f"{count:,}" for count in shown])
     ax.set_ylim(len(shown), 0)
     ax.spines[:].set_visible(False)
     return ax
 
 
-def affinity(model: Any, X: Any, ax: "Axes | None" = None, *, mask: Any = None) -> "Axes":
+def affinity(model: Any, X: Any, ax: "Axes | None" = None, *, mask: Any = None, cohort: Any = None) -> "Axes":
     """Similarities of about 1,000 samples at most, ordered by cluster: clear clusters are dark blocks."""
-    samples, points = placed_samples(model, last_input(model, X, mask), _MOST_AFFINITY_ROWS)
+    samples, points = placed_samples(model, last_input(model, X, mask), cohort, _MOST_AFFINITY_ROWS)
     order = np.lexsort((-samples["confidence"], samples["cluster"]))
     rows = samples.index.to_numpy()[order]
     matrix = np.maximum(points[order] @ points[order].T, 0)

@@ -41,7 +41,6 @@ def cluster_cards(
     views: Views,
     placed: pd.DataFrame,
     members: pd.DataFrame,
-    gaps: pd.DataFrame,
     earlier: dict[int, Card],
 ) -> list[Card]:
     """Cards for the largest clusters, in order of id."""
@@ -53,7 +52,7 @@ def cluster_cards(
         # Among thousands of columns, some differ by two or three standard errors by chance alone.
         features = features[features["effect"].abs() > np.maximum(3.5 * features["error"], 0.3)]
         support = explain.view_support(views, model.labels_).dropna() if len(views) > 1 else support
-        flagged = gaps[gaps["flagged"]]
+        flagged = explain.missingness(views, model.labels_).query("flagged")
     parts = {"features": features, "support": support, "flags": flagged, "members": _shown(members, views)}
     records: dict[tuple[Any, str], list[Any]] = {}
     for name, frame in parts.items():
@@ -63,7 +62,7 @@ def cluster_cards(
     batch = len(getattr(model, "batches_", [0])) - 1
     cards = []
     for cluster, size, confidence in totals.nlargest(_MOST_CARDS, "size").sort_index().itertuples():
-        card = {name: records.get((cluster, name), []) for name in parts}
+        card: Card = {name: records.get((cluster, name), []) for name in parts}
         card |= {"cluster": cluster, "batch": batch, "seen": int(counts.get(cluster, 0))}
         if cluster in earlier:
             # Features are told against the other clusters, so the batch must hold enough of those too.

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from subspan.plot.marks import (
@@ -37,7 +38,7 @@ def _map(points: pd.DataFrame) -> Chart:
         {
             "x": group["x"].tolist(),
             "y": group["y"].tolist(),
-            "customdata": group[["id", "cluster", "confidence"]].to_numpy(object, na_value=None).tolist(),
+            "customdata": list(zip(group["id"], group["cluster"], _values(group["confidence"]), strict=True)),
             "mode": "markers",
             "hoverinfo": "none",
             "marker": {
@@ -106,9 +107,13 @@ def _convergence(curves: pd.DataFrame) -> Chart:
     return chart
 
 
+def _values(numbers: pd.Series) -> list[float | None]:
+    """JSON has no NaN or infinity."""
+    return [number if np.isfinite(number) else None for number in numbers.tolist()]
+
+
 def _series(name: str, x: Any, y: pd.Series, **style: Any) -> Chart:
-    values = y.astype(object).where(y.abs() < float("inf"), None)
-    return {"name": name, "x": x.tolist(), "y": values.tolist(), **style}
+    return {"name": name, "x": x.tolist(), "y": _values(y), **style}
 
 
 def _chart(traces: list[Chart], across: str, up: str, **layout: Any) -> Chart:

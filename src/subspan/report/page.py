@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from subspan import explain
 from subspan.atomic import atomic_write
-from subspan.explain.samples import chosen_members, mapped, placed_samples
+from subspan.explain.samples import chosen_members, described, mapped, placed_samples, with_remembered
 from subspan.explain.sampling import last_input
 from subspan.plot.marks import color, shape
 from subspan.report.cards import cluster_cards, earlier_cards
@@ -20,7 +20,8 @@ from subspan.views import Views
 
 _MOST_SEARCHED = 20_000
 _MOST_PATTERNS = 10
-_LOW_CONFIDENCE = 0.5
+_MEMBERS = 5
+_LOW_CONFIDENCE = 0.6
 _PACKAGES = ("subspan", "numpy", "scipy", "scikit-learn", "pandas")
 
 
@@ -30,6 +31,7 @@ def write_report(
     X: Any,
     *,
     mask: Any = None,
+    cohort: Any = None,
     table: pd.DataFrame | None = None,
     covariates: Any = None,
     stability: pd.DataFrame | None = None,
@@ -42,7 +44,7 @@ def write_report(
     ----------
     path : path
     model : fitted estimator
-    X, mask : the data of that call
+    X, mask, cohort : the input of that call
     table : DataFrame, optional
         The `id`, `cluster` and `confidence` of every sample of a stream so far. By default, the last call's.
     covariates : DataFrame, optional
@@ -57,51 +59,29 @@ def write_report(
     views = last_input(model, X, mask)
     table = _current_table(model, table)
     placed = table[table["cluster"] >= 0]
-    samples, points = placed_samples(model, views)
-    gaps = explain.missingness(views, model.labels_) if len(samples) else pd.DataFrame()
-    cards = cluster_cards(
-        model, views, placed, chosen_members(model, samples, points, 5), gaps, earlier_cards(earlier)
-    )
-    on_map = _with_memory(model, samples, points)
-    by_id = pd.Series(placed["cluster"].to_numpy(), placed["id"])
-    patterns = explain.missing_patterns(views)
+    samples, points = placed_samples(model, views, cohort)
+    on_map = mapped(*with_remembered(model, samples, points))
+    members = chosen_members(model, samples, points, _MEMBERS)
     searched = table.iloc[:_MOST_SEARCHED]
+    facts = {
+        "n_rows": len(table),
+        "n_empty": len(table) - len(placed),
+        "n_unsure": int((placed["confidence"] < _LOW_CONFIDENCE).sum()),
+        "sizes": placed["cluster"].value_counts(),
+        "n_mapped": len(samples),
+        "n_remembered": len(on_map) - len(samples),
+        "is_sample": len(samples) < np.count_nonzero(model.labels_ >= 0),
+        "is_searchable": len(searched) == len(table),
+        "index": searched.astype({"id": str}).round(2).to_dict("list"),
+        "cards": cluster_cards(model, views, placed, members, earlier_cards(earlier)),
+        "stability": {} if stability is None else stability.set_index("cluster")["stability"].to_dict(),
+        "associations": _association_rows(covariates, placed),
+        "batches": _batch_rows(model),
+        "charts": charts(model, on_map),
+        "plotly": resources.files("plotly").joinpath("package_data/plotly.min.js").read_text("utf-8"),
+    }
     page = (
-        _templates()
-        .get_template("page.html")
-        .render(
-            method=type(model).__name__,
-            n_rows=len(table),
-            n_batch=views.n_samples,
-            n_incomplete=int((~views.mask.all(axis=1)).sum()) if len(views) > 1 else 0,
-            n_empty=len(table) - len(placed),
-            n_unsure=int((placed["confidence"] < _LOW_CONFIDENCE).sum()),
-            n_mapped=len(samples),
-            n_remembered=len(on_map) - len(samples),
-            is_sample=len(samples) < np.count_nonzero(model.labels_ >= 0),
-            is_searchable=len(searched) == len(table),
-            sizes=placed["cluster"].value_counts(),
-            cards=cards,
-            stability={} if stability is None else stability.set_index("cluster")["stability"].to_dict(),
-            views=_view_rows(model, views),
-            patterns=list(patterns.head(_MOST_PATTERNS).items()),
-            n_patterns=len(patterns),
-            associations=None
-            if covariates is None
-            else explain.associations(covariates, by_id).to_dict("records"),
-            batches=_batch_rows(model),
-            charts=charts(model, on_map),
-            index=[
-                searched["id"].astype(str).tolist(),
-                searched["cluster"].tolist(),
-                searched["confidence"].astype(float).round(2).tolist(),
-            ],
-            command=command,
-            settings={name: repr(value) for name, value in model.get_params(deep=False).items()},
-            versions={"Python": platform.python_version()}
-            | {name: metadata.version(name) for name in _PACKAGES},
-            plotly=resources.files("plotly").joinpath("package_data/plotly.min.js").read_text("utf-8"),
-        )
+        _templates().get_template("page.html").render(facts | _gaps(model, views) | _origin(model, command))
     )
     with atomic_write(path) as file:
         file.write(page.encode(errors="replace"))
@@ -129,10 +109,8 @@ def _number(value: float) -> str:
 
 def _current_table(model: Any, table: pd.DataFrame | None) -> pd.DataFrame:
     if table is None:
-        return pd.DataFrame(
-            {"id": model.sample_ids_, "cluster": model.labels_, "confidence": model.confidence_}
-        )
-    table = table.astype({"cluster": int, "confidence": float})
+        table = described(model, np.arange(len(model.labels_)))
+    table = table[["id", "cluster", "confidence"]].astype({"cluster": int, "confidence": float})
     return (
         table.assign(cluster=model.resolve(table["cluster"].to_numpy()))
         if hasattr(model, "resolve")
@@ -140,8 +118,34 @@ def _current_table(model: Any, table: pd.DataFrame | None) -> pd.DataFrame:
     )
 
 
-def _with_memory(model: Any, samples: pd.DataFrame, points: Any) -> pd.DataFrame:
-    return mapped(samples.assign(earlier=False), points)
+def _association_rows(covariates: Any, placed: pd.DataFrame) -> list[Any] | None:
+    if covariates is None:
+        return None
+    return explain.associations(
+        covariates, pd.Series(placed["cluster"].to_numpy(), placed["id"].to_numpy())
+    ).to_dict("records")
+
+
+def _origin(model: Any, command: str) -> dict[str, Any]:
+    """What it takes to repeat the run."""
+    return {
+        "command": command,
+        "method": type(model).__name__,
+        "settings": {name: repr(value) for name, value in model.get_params(deep=False).items()},
+        "versions": {"Python": platform.python_version()}
+        | {name: metadata.version(name) for name in _PACKAGES},
+    }
+
+
+def _gaps(model: Any, views: Views) -> dict[str, Any]:
+    patterns = explain.missing_patterns(views)
+    return {
+        "n_batch": views.n_samples,
+        "n_incomplete": int((~views.mask.all(axis=1)).sum()) if len(views) > 1 else 0,
+        "views": _view_rows(model, views),
+        "patterns": list(patterns.head(_MOST_PATTERNS).items()),
+        "n_patterns": len(patterns),
+    }
 
 
 def _view_rows(model: Any, views: Views) -> list[dict[str, Any]]:

@@ -6,13 +6,15 @@ const charts = stored("charts");
 const [map, tip, search, found] = ["map", "tip", "search", "found"].map(element);
 
 const samples = new Map();
-const [ids, clusters, confidences] = stored("index");
+const index = stored("index");
 const cards = stored("cards-1");
 for (const trace of charts.map.data) {
   trace.customdata?.forEach(([id, cluster, confidence], i) =>
     samples.set(id, { id, cluster, confidence, x: trace.x[i], y: trace.y[i] }));
 }
-ids.forEach((id, i) => samples.set(id, { id, cluster: clusters[i], confidence: confidences[i], ...samples.get(id) }));
+index.id.forEach((id, i) => {
+  samples.set(id, { ...samples.get(id), id, cluster: index.cluster[i], confidence: index.confidence[i] });
+});
 
 for (const card of cards) {
   const pictures = element(`cluster-${card.cluster}`).querySelectorAll("img");
