@@ -48,9 +48,14 @@ def test_orientation_that_names_cannot_decide_is_asked(table):
         read("a.csv", "b.csv")
     assert read("a.csv", "b.csv", samples_in="columns")["b"].values.shape == (12, 4)
     assert read("a.csv", "b.csv", samples_in={"a": "columns", "*": "rows"})["b"].values.shape == (4, 12)
-    table().T.rename_axis("Gene symbol").to_csv("alone.csv")
-    with pytest.raises(InputError, match=r"alone.csv.*--samples-in"):
-        read("alone.csv")
+
+
+def test_a_lone_table_that_looks_turned_is_asked_about(table):
+    absent_patients = table(20, "drug ", 12).drop(["S02", "S05", "S11"]).reindex(table(20).index)
+    for frame in (table(prefix="p").T.rename_axis("Gene symbol"), table().T, absent_patients.T):
+        frame.to_csv("alone.csv")
+        with pytest.raises(InputError, match=r"alone.csv.*--samples-in"):
+            read("alone.csv")
 
 
 @pytest.mark.parametrize("columns", [["V1", "V2", "V3", "V4"], ["TP53", "MYC", "EGFR", "KRAS"]])

@@ -60,18 +60,18 @@ def _labels(model: Any, block: Input) -> pd.DataFrame:
 def write_imputed(folder: Path, request: Request, out: Path, extension: str | None, force: bool) -> None:
     model, reading = open_model(folder)
     need(model, "impute", "fill gaps")
-    views = [view for view in model.schema_ if view.form != "text"]
+    views = [view for view in model.schema_ if view.form == "table"]
     if not views:
-        raise InputError("Text cannot be imputed, and the model has no other view.")
-    if len(views) < len(model.schema_):
-        warn(f"Text cannot be imputed: {listed(view.name for view in model.schema_ if view not in views)}.")
+        raise InputError("Images and text cannot be imputed, and the model has no other view.")
+    if others := [view.name for view in model.schema_ if view.form != "table"]:
+        warn(f"Images and text cannot be imputed, and are left out: {listed(others)}.")
     is_archive, own = out.suffix.lower() == ".npz", out.suffix.lower()[1:]
     is_one_file = own in VIEW_WRITERS and not out.is_dir()
     if is_one_file and len(views) > 1:
         raise InputError(
             f"{out} can hold one view, and there are {len(views)}. Name a folder or a .npz file."
         )
-    extension = "npy" if is_archive else own if is_one_file else extension or _extension(request, views)
+    extension = "npy" if is_archive else own if is_one_file else extension or _extension(request)
     check_choice("--format", extension, tuple(VIEW_WRITERS))
     names = _file_names(views, extension)
     paths = [out] if is_one_file or is_archive else [out / name for name in names]
@@ -90,9 +90,9 @@ def write_imputed(folder: Path, request: Request, out: Path, extension: str | No
     say(f"Wrote {', '.join(map(str, paths + ids))}")
 
 
-def _extension(request: Request, views: list[ViewSchema]) -> str:
+def _extension(request: Request) -> str:
     own = stem_and_suffix(Path(request.files[0]))[1][1:]
-    return "npy" if any(view.form == "images" for view in views) else own if own in VIEW_WRITERS else "csv"
+    return own if own in VIEW_WRITERS else "csv"
 
 
 def _file_names(views: list[ViewSchema], extension: str) -> list[str]:
@@ -112,7 +112,7 @@ def _write_views(
             view.name: stack.enter_context(VIEW_WRITERS[extension](file, view, given.views.n_samples))
             for view, file in zip(views, files, strict=True)
         }
-        cells = sum(int(np.prod(view.row_shape)) for view in views)
+        cells = sum(view.row_shape[0] for view in views)
         for block in _blocks(given, cells * (4 if extension == "csv" else 1), "Filling gaps"):
             filled = model.impute(block.views)
             for name, add_rows in writers.items():

@@ -76,6 +76,7 @@ def fit_run(out: Path, model: Any, request: Request, stability: bool = False, fo
                     covariates=given.covariates,
                     stability=stable,
                     command=request.command,
+                    **given.cohort,
                 )
     say(f"Wrote {LABELS}, {MODEL} and {REPORT} to {out}")
     if stable is not None:
@@ -85,7 +86,7 @@ def fit_run(out: Path, model: Any, request: Request, stability: bool = False, fo
 
 def _summary(model: Any) -> str:
     sizes = pd.Series(model.labels_[model.labels_ >= 0]).value_counts().sort_index()
-    listing = ", ".join(f"{size:,}" for size in sizes[:20]) + ", ..." * (len(sizes) > 20)
+    listing = ", ".join(map(str, sizes.iloc[:20])) + ", ..." * (len(sizes) > 20)
     chosen = " (chosen from the data)" * (model.n_clusters == "auto")
     recipes = ", ".join(
         f"{name} as {recipe}" for name, recipe in getattr(model, "preprocessing_", {}).items()

@@ -56,6 +56,7 @@ def update_run(folder: Path, request: Request, n_new: int | str = "auto", device
                     covariates=None if given.covariates is None else given.covariates.set_axis(views.ids),
                     command=request.command,
                     earlier=folder / REPORT,
+                    **given.cohort,
                 )
     show("\n".join(_summary(model, batch, before) + _changes(earlier, revised, before)))
     compare_with_known(model, given)

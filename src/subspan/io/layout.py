@@ -179,11 +179,13 @@ def _is_header(top: Row, body: list[Row], width: int, if_unsure: bool = True) ->
 def _are_whole_names(top: Row, columns: list[Row], numeric: list[int]) -> bool:
     """Whether whole numbers in the first row are column numbers or sample numbers, and not data."""
     cells, below = [top[at] for at in numeric if top[at]], [cell for at in numeric for cell in columns[at]]
-    if not cells or len(set(cells)) < len(cells):
+    if not any(top) or len(set(cells)) < len(cells):
         return False
     if not top[0] or (len(cells) > 1 and is_counter(cells) and (len(cells) > 5 or set(below) - set(cells))):
         return True
-    unlike_ids = not re.search(r"\d", top[0]) and all(re.search(r"\d", cell) for cell in columns[0])
+    unlike_ids = (
+        bool(cells) and not re.search(r"\d", top[0]) and all(re.search(r"\d", cell) for cell in columns[0])
+    )
     above_fractions = len(cells) > 2 and sum(map(_is_fraction, below)) > 0.9 * len(below)
     return (
         unlike_ids or above_fractions or (_rises(cells) and not _rises([column[0] for column in columns[1:]]))

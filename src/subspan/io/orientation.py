@@ -15,7 +15,7 @@ from subspan.io.options import Options
 from subspan.io.sheet import Sheet
 from subspan.views import Table
 
-_FEATURE_WORDS = re.compile("gene|rna|prot|feat|meth|^ens|^cg", re.IGNORECASE)
+_FEATURE_NAME = re.compile(r"gene|m?i?rna|mir|hsa-|prot|feat|meth|ens[a-z]+\d|cg\d", re.IGNORECASE)
 
 
 def oriented(files: list[Contents], options: list[Options]) -> list[Contents]:
@@ -74,10 +74,7 @@ def _decide(file: Contents, others: list[tuple[Any, Any]], options: Options) -> 
     if max(by_rows, by_columns) > 5 * min(by_rows, by_columns) or (by_columns and rows_are_features):
         turned = by_columns > by_rows or bool(by_columns and rows_are_features)
         return turned, ", by the ids that the tables share"
-    if names_features(corner) or (by_columns and not corner):
-        cause = (
-            "shares row and column names with other tables" if by_columns else f"calls its rows {corner!r}"
-        )
+    if cause := _doubt(file.tables[""], bool(by_columns)):
         raise InputError(
             f"{file.path} {cause}, so its samples may be its rows "
             f"({listed(rows, 2)}) or its columns ({listed(columns, 2)}). "
@@ -86,9 +83,26 @@ def _decide(file: Contents, others: list[tuple[Any, Any]], options: Options) -> 
     return False, "" if by_rows or corner else " (assumed; if not, give --samples-in columns)"
 
 
+def _doubt(table: Table, shares_both: bool) -> str:
+    """A reason not to take the rows for the samples, when no other table shows which they are."""
+    rows, corner = table.ids, table.ids.name or ""
+    if names_features(corner):
+        return f"calls its rows {corner!r}"
+    if corner:
+        return ""
+    if shares_both:
+        return "shares row and column names with other tables"
+    if len(rows) and all(map(_FEATURE_NAME.match, rows[:100])):
+        return "has row names like those of features"
+    if len(rows) > 9 and np.isnan(table.values[:10]).all(axis=0).sum() > 2:
+        gaps = np.isnan(table.values[:1000])
+        return "has whole columns missing" * bool(gaps.all(axis=0).sum() > 2 and not gaps.all(axis=1).any())
+    return ""
+
+
 def _alike(names: pd.Index, others: list[Any]) -> Any:
     """An axis whose names look like these: the same but for their digits, or parts of each other."""
-    for other in others if len(names) and not _FEATURE_WORDS.search(names[0]) else ():
+    for other in others if len(names) and not _FEATURE_NAME.match(names[0]) else ():
         ours, theirs = ([str(name).lower() for name in axis[:200]] for axis in (names, other))
         forms = {re.sub(r"\d+", "0", name) for name in theirs}
         found = [re.sub(r"\d+", "0", a) in forms or any(a in b or b in a for b in theirs) for a in ours]

@@ -132,6 +132,7 @@ def read_scverse(path: Path, options: Options) -> Contents:
     named = [
         name
         for name in obs
-        if name == options.label_column or (not options.label_column and names_labels(name))
+        if name == options.label_column
+        or (not options.label_column and names_labels(name.rpartition(":")[2]))
     ]
     return Contents(path, tables, notes, obs[named[0]].astype(object) if named else None, obs)

@@ -1,6 +1,5 @@
 """Writing tables block by block, with no id or name that a spreadsheet would run."""
 
-import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO
@@ -27,9 +26,8 @@ def write_csv(file: BinaryIO, frame: pd.DataFrame, header: bool = True) -> None:
 
 
 def _frame(view: ViewSchema, ids: Array, rows: Array) -> pd.DataFrame:
-    width = math.prod(view.row_shape)
-    names = map(str, range(width)) if view.features is None else view.features
-    return pd.DataFrame(rows.reshape(len(ids), width), ids, list(names))
+    names = map(str, range(rows.shape[1])) if view.features is None else view.features
+    return pd.DataFrame(rows, ids, list(names))
 
 
 @contextmanager
