@@ -1,7 +1,6 @@
 """Finding the classes of a batch that the old rows lack, and how many there are."""
 
 import numpy as np
-import pandas as pd
 
 from subspan.arrays import Array, Sparse, one_hot, scale_rows
 from subspan.graph.choose_k import cohesion, smooth_signals
@@ -9,6 +8,7 @@ from subspan.graph.cut import cut
 from subspan.graph.moves import contracted
 from subspan.graph.neighbors import nearest, neighbor_graph
 from subspan.graph.spectral import degrees
+from subspan.multiview.anchors import place_in_cluster
 
 MEMORY = 200
 """The most rows that the model keeps of a cluster."""
@@ -29,9 +29,9 @@ def clustered(points: Array, n_clusters: int, seed: int) -> Array:
     return cut(expression_graph(points), n_clusters, seed) if n_clusters > 1 else np.zeros(len(points), int)
 
 
-def first_of_each(labels: Array, most: int = MEMORY) -> Array:
-    """Whether a row is among the first `most` with its label."""
-    return pd.Series(labels).groupby(labels).cumcount().to_numpy() < most
+def first_of_each(labels: Array) -> Array:
+    """Whether a row is among the first `MEMORY` with its label."""
+    return place_in_cluster(labels) < MEMORY
 
 
 def discover(points: Array, known: Array, n_new: int | None, seed: int) -> Array:

@@ -19,6 +19,7 @@ from subspan.devices import torch_device
 from subspan.errors import InputError, listed
 from subspan.estimators.base import Clusterer, check_choice, check_enough_rows, check_number, spread
 from subspan.progress import shown, track
+from subspan.stream.history import History
 from subspan.views import Views, distinct_rows
 
 _TRAINING_ROWS = 6000
@@ -128,7 +129,7 @@ class JSSC(TransformerMixin, Clusterer):
             model = solver.fit(_rows(views, kept[:_TRAINING_ROWS]), n_clusters, settings, session)
             results = self._results(model, views, kept, copy_of, session, batch=0)
         self._remember_input(X, views)
-        vars(self).update(results)
+        self.__dict__.update(results)
         return self
 
     def partial_fit(self, X: Any, y: Any = None, *, n_new_clusters: int | str = "auto") -> Self:
@@ -147,7 +148,7 @@ class JSSC(TransformerMixin, Clusterer):
             model = self.model_
             if len(kept):
                 model = solver.update(model, _rows(views, kept[:_TRAINING_ROWS]), n_new, settings, session)
-            vars(self).update(self._results(model, views, kept, copy_of, session, len(self.tallies_)))
+            self.__dict__.update(self._results(model, views, kept, copy_of, session, len(self.tallies_)))
         return self
 
     def predict(self, X: Any) -> Array:
@@ -170,11 +171,7 @@ class JSSC(TransformerMixin, Clusterer):
     @property
     def history_(self) -> pd.DataFrame:
         check_is_fitted(self)
-        batch, size = self.births_.T
-        event = np.where(batch > 0, "birth", "fit")
-        return pd.DataFrame(
-            {"batch": batch, "event": event, "cluster": range(len(batch)), "other": -1, "size": size}
-        )
+        return self.events_.frame()
 
     @property
     def batches_(self) -> pd.DataFrame:
@@ -209,9 +206,11 @@ class JSSC(TransformerMixin, Clusterer):
         if not len(kept):
             return function(np.empty((0, model.axes.shape[1]), np.float32))
         device, order = torch_device(self.device), kept.argsort()
-        blocks = row_blocks(len(kept), int(np.prod(views.views[0].row_shape)) + len(model.axes))
-        parts = (function(model.points(_rows(views, kept[order[block]]), device)) for block in blocks)
-        return np.concatenate(list(track(parts, "Labelling", len(blocks))))[order.argsort()]
+        cells = int(np.prod(views.views[0].row_shape)) + len(model.axes)
+        # Each block is a stretch of the input, taken in the order of `kept`, which no shuffle changes.
+        blocks = [np.sort(order[block]) for block in row_blocks(len(kept), cells)]
+        parts = (function(model.points(_rows(views, kept[block]), device)) for block in blocks)
+        return np.concatenate(list(track(parts, "Labelling", len(blocks))))[np.concatenate(blocks).argsort()]
 
     def _results(
         self, model: solver.Model, views: Views, kept: Array, copy_of: Array, session: Session, batch: int
@@ -219,9 +218,11 @@ class JSSC(TransformerMixin, Clusterer):
         """Every attribute that a call sets, so that they can all change in one step."""
         shares = spread(self._mapped(model, views, kept, lambda p: probabilities(model.head, p)), copy_of, 0)
         labels, confidence = _labels(shares), shares.max(axis=1)
-        births = self.births_ if batch else np.empty((0, 2), int)
-        sizes = np.bincount(labels[labels >= 0], minlength=len(model.head))[len(births) :]
-        sure, new = confidence >= 0.5, labels >= len(births)
+        sizes = np.bincount(labels[labels >= 0], minlength=len(model.head))
+        events = self.events_ if batch else History.of_fit(sizes)
+        sure, new = confidence >= 0.5, labels >= (events.next_id if batch else 0)
+        for size in sizes[events.next_id :]:
+            events = events.born(batch, size)
         tally = [(sure & ~new).sum(), (sure & new).sum(), (~sure).sum()]
         earlier = pd.DataFrame(self.loss_history_ if batch else {})
         losses = pd.concat([earlier, pd.DataFrame(session.losses)]).drop(
@@ -235,7 +236,7 @@ class JSSC(TransformerMixin, Clusterer):
             "sample_ids_": views.ids,
             "n_clusters_": len(model.head),
             "tallies_": np.vstack([*(self.tallies_ if batch else ()), tally]),
-            "births_": np.vstack([births, np.column_stack([np.full_like(sizes, batch), sizes])]),
+            "events_": events,
             "loss_history_": {name: curve.to_numpy(float, copy=True) for name, curve in losses.items()},
         }
 
