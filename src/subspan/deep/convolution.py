@@ -60,8 +60,11 @@ class _Layout:
         return store
 
     def down(self, fine: Tensor, weight: Tensor) -> Tensor:
-        filters = weight.permute(0, 3, 2, 1).flatten(1).expand(self.count, -1, -1)
-        return torch.bmm(filters, fine).unflatten(0, (self.height, -1))[:, : self.width]
+        filters = weight.permute(0, 3, 2, 1).flatten(1).expand(self.width, -1, -1)
+        maps = fine.new_empty(self.height, self.width, self.n_coarse, fine.shape[-1])
+        for row, windows in zip(maps, self._rows(fine), strict=True):
+            torch.bmm(filters, windows, out=row)
+        return maps
 
     def up(self, coarse: Tensor, weight: Tensor) -> Tensor:
         n, reached = coarse.shape[-1], (self.spare + 1) * self.n_coarse
@@ -74,8 +77,14 @@ class _Layout:
         return maps
 
     def weight_gradient(self, fine: Tensor, coarse: Tensor) -> Tensor:
-        total = torch.bmm(coarse[self.spare :], fine.mT).sum(0)
-        return total.unflatten(1, (self.kernel, self.kernel, -1)).permute(0, 3, 2, 1)
+        total = fine.new_zeros(self.width, self.n_coarse, fine.shape[1])
+        for row, windows in zip(self._rows(coarse[self.spare :]), self._rows(fine.mT), strict=True):
+            total.baddbmm_(row, windows)
+        return total.sum(0).unflatten(1, (self.kernel, self.kernel, -1)).permute(0, 3, 2, 1)
+
+    def _rows(self, positions: Tensor) -> Sequence[Tensor]:
+        """The positions of each row, without the padding."""
+        return positions.unflatten(0, (self.height, -1))[:, : self.width].unbind()
 
     def _grid(self, store: Tensor) -> Tensor:
         return store.view(self.height, 2 * self.pitch, self.kernel, self.n_fine, -1)
