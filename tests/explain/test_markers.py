@@ -56,6 +56,13 @@ def test_words_mark_text_and_images_have_no_markers():
     assert explain.markers(np.array(["the"] * 150, object), LABELS).empty
 
 
+@pytest.mark.parametrize(("scale", "offset"), [(1e200, 0), (1e-200, 0), (1, 1e9)])
+def test_effects_do_not_depend_on_units(scale, offset):
+    values = np.random.default_rng(0).standard_normal((150, 5)) + LABELS[:, None]
+    effects = [explain.markers(table, LABELS, top=1)["effect"] for table in (values, scale * values + offset)]
+    np.testing.assert_allclose(*effects, rtol=1e-4)
+
+
 def test_constant_columns_and_a_single_cluster_give_nothing():
     assert explain.markers(np.full((150, 4), 1e8 + 0.1), LABELS).empty
     assert explain.markers(planted(), np.zeros(150, int)).empty

@@ -42,22 +42,23 @@ def markers(X: Any, labels: Any, top: int = 10, *, mask: Any = None) -> pd.DataF
 
 def _strongest(views: Views, view: View, codes: Array, top: int) -> pd.DataFrame:
     table, recipe, sampled = sampled_view(views, view, codes, np.clip(_MOST_CELLS // view.row_cells, *_ROWS))
-    rows = table.rows().astype(np.float64)
+    rows = table.rows()
     groups = one_hot(sampled).T.tocsr()
     # A sampled row stands for this many rows of its cluster.
     weights = np.bincount(codes[view.observed])[: groups.shape[0]] / np.maximum(groups.sum(axis=1), 1)
 
-    (count, count_out), raw_means, variances = _moments(rows, groups, weights)
+    (count, count_out), raw_means, deviations = _moments(rows, groups, weights)
     means = raw_means
     if recipe in ("counts", "text") and not (rows < 0).sum():
-        _, means, variances = _moments(fit_preparation(rows, recipe, view.name).apply(rows), groups, weights)
+        _, means, deviations = _moments(fit_preparation(rows, recipe, view.name).apply(rows), groups, weights)
     difference = means[0] - means[1]
     with np.errstate(divide="ignore", invalid="ignore"):
         # The second term keeps the effect finite, at 20 or less, for a feature that is constant on each side.
-        effect = difference / np.sqrt((variances[0] + variances[1]) / 2 + (difference / 20) ** 2)
+        effect = difference / np.hypot(np.hypot(*deviations) / np.sqrt(2), difference / 20)
         error = np.sqrt(1 / count + 1 / count_out + effect**2 / 8 * (1 / (count - 1) + 1 / (count_out - 1)))
-    usable = np.isfinite(effect) & (count > 2) & (count_out > 2) & (abs(difference) > 1e-10 * abs(means[0]))
-    strength = np.where(usable, abs(effect) - 3 * error, -np.inf)
+        lower_bound = abs(effect) - 3 * error
+    usable = np.isfinite(effect) & (count > 2) & (count_out > 2) & (abs(difference) > 1e-12 * abs(means[0]))
+    strength = np.where(usable, lower_bound, -np.inf)
 
     columns = np.argsort(-strength, axis=1, kind="stable")[:, :top]
     cluster, rank = np.nonzero(np.take_along_axis(usable, columns, axis=1))
@@ -77,17 +78,27 @@ def _strongest(views: Views, view: View, codes: Array, top: int) -> pd.DataFrame
 
 
 def _moments(rows: Matrix, groups: Any, weights: Array) -> tuple[Array, Array, Array]:
-    """Counts, means and variances, ignoring gaps; each has axes (inside or outside, cluster, column)."""
-    rows = rows.copy()
-    if sparse.issparse(rows):
-        gaps = sparse.csr_array((np.isnan(rows.data), rows.indices, rows.indptr), rows.shape)
-        rows.data[gaps.data] = 0
-    else:
-        gaps = np.isnan(rows)
-        rows[gaps] = 0
-    count = groups.sum(axis=1)[:, None] - dense(groups @ gaps)
-    sums = np.array([count, dense(groups @ rows), dense(groups @ (rows * rows))]) * weights[:, None]
+    """Counts, means and deviations, ignoring gaps; each has axes (inside or outside, cluster, column)."""
+    rows = rows.astype(np.float64)
+    cells = rows.data if sparse.issparse(rows) else rows
+    gaps = np.isnan(cells)
+    count = np.broadcast_to(groups.sum(axis=1)[:, None], (groups.shape[0], rows.shape[1]))
+    origin = np.zeros(rows.shape[1])
+    # Squares keep their digits and their range once the values are near zero and below one.
+    if not sparse.issparse(rows):
+        origin = np.nan_to_num(np.fmax.reduce(rows))
+        cells -= origin
+    if gaps.any():
+        cells[gaps] = 0
+        marks = sparse.csr_array((gaps, rows.indices, rows.indptr), rows.shape) if gaps.ndim == 1 else gaps
+        count = count - dense(groups @ marks)
+    unit = max(cells.max(initial=0), -cells.min(initial=0)) or 1
+    cells /= unit
+    totals = dense(groups @ rows)
+    cells *= cells
+    sums = np.array([count, totals, dense(groups @ rows)]) * weights[:, None]
     mass, first, second = np.stack([sums, sums.sum(axis=1, keepdims=True) - sums], axis=1)
     with np.errstate(divide="ignore", invalid="ignore"):
         means = first / mass
-        return np.array([count, count.sum(axis=0) - count]), means, np.maximum(second / mass - means**2, 0)
+        deviations = np.sqrt(np.maximum(second / mass - means**2, 0))
+    return np.array([count, count.sum(axis=0) - count]), origin + unit * means, unit * deviations

@@ -20,7 +20,8 @@ def placed_samples(
     rows = np.flatnonzero(model.labels_ >= 0)
     rows = rows[sample_rows(model.labels_[rows], most)]
     if hasattr(model, "latent_"):
-        points = model.latent_[rows]
+        parts = [model.latent_] if model.latent_.size else model.completed_views_.values()
+        points = np.hstack([part[rows] for part in parts])
     else:
         points = model.transform(views.subset(rows), **cohort_of(rows, cohort, views.n_samples))
     return described(model, rows), unit_rows(np.asarray(points, np.float32))

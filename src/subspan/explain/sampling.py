@@ -16,7 +16,7 @@ from subspan.preprocessing import choose_recipe
 from subspan.views import View, Views, as_views
 from subspan.views.tables import is_default_index
 
-_RECIPE_ROWS = 200
+_RECIPE_CELLS = 500_000
 
 
 def given_views(X: Any, mask: Any) -> Views:
@@ -76,7 +76,7 @@ def sampled_view(views: Views, view: View, codes: Array, most: int) -> tuple[Vie
         numeric = View(view.name, np.zeros((len(chosen), 1)), np.arange(len(chosen)))
     if view.form != "table":
         return numeric, "text" if view.form == "text" else "embedding", codes[chosen]
-    return numeric, choose_recipe(numeric.values[:_RECIPE_ROWS]), codes[chosen]
+    return numeric, choose_recipe(numeric.values[: 20 + _RECIPE_CELLS // view.row_cells]), codes[chosen]
 
 
 def sample_rows(codes: Array, most: int) -> Array:

@@ -4,14 +4,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from subspan.arrays import Array
 from subspan.explain.sampling import labelled, sampled_view
 from subspan.graph.neighbors import nearest
 from subspan.multiview.lens import fit_lens
+from subspan.preprocessing import column_moments
 from subspan.views import View
 
 _MOST_ROWS = 1000
+_MOST_COLUMNS = 1000
+_SCOUTED_ROWS = 200
 _NEIGHBORS = 10
 
 
@@ -32,6 +36,7 @@ def view_support(X: Any, labels: Any, *, mask: Any = None) -> pd.DataFrame:
     for column, view in zip(support.T, views, strict=True):
         if view.observed.sum() > 2:
             numeric, recipe, sampled = sampled_view(views, view, codes, _MOST_ROWS)
+            numeric = _narrowed(numeric)
             readings = [
                 _togetherness(_seen(numeric, recipe, way, len(clusters)), sampled, len(clusters))
                 for way in (False, True)
@@ -44,6 +49,14 @@ def view_support(X: Any, labels: Any, *, mask: Any = None) -> pd.DataFrame:
             "support": support.ravel(),
         }
     )
+
+
+def _narrowed(view: View) -> View:
+    """A wide dense view cut to its most variable columns, as is usual for genes."""
+    if view.row_cells <= _MOST_COLUMNS or sparse.issparse(view.values):
+        return view
+    varied = np.argsort(-column_moments(view.values[:_SCOUTED_ROWS])[1], kind="stable")[:_MOST_COLUMNS]
+    return View(view.name, view.values[:, varied], view.position)
 
 
 def _seen(view: View, recipe: str, expressive: bool, n_clusters: int) -> Array:

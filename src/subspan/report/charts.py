@@ -17,6 +17,8 @@ from subspan.plot.marks import (
 
 Chart = dict[str, Any]
 
+_MOST_DISCS = 25
+
 
 def charts(model: Any, points: pd.DataFrame) -> dict[str, Chart]:
     """The charts that this model has data for, by the id of the element that shows each."""
@@ -50,29 +52,29 @@ def _map(points: pd.DataFrame) -> Chart:
         }
         for (is_earlier, cluster), group in reversed(list(points.groupby(["earlier", "cluster"])))
     ]
-    places = label_places(points)
-    font = {
-        "size": 14 if len(places) < 30 else 10,
-        "weight": 700,
-        "shadow": "0 0 2px #fff, 0 0 3px #fff, 0 0 4px #fff",
-    }
-    traces.append(
-        {
-            "x": places["x"].tolist(),
-            "y": places["y"].tolist(),
-            "text": places["cluster"].astype(str).tolist(),
-            "mode": "text",
-            "textposition": "top center",
-            "textfont": font,
-            "hoverinfo": "skip",
-        }
-    )
+    traces.append(_numbers(label_places(points)))
     hidden = {"visible": False}
     margin = dict.fromkeys("lrtb", 8)
     return {
         "data": traces,
         "layout": {"xaxis": hidden, "yaxis": hidden, "showlegend": False, "margin": margin},
     }
+
+
+def _numbers(places: pd.DataFrame) -> Chart:
+    """Each cluster's number: on a disc, or where discs would hide many small clusters, just above it."""
+    font = {"weight": 700, "shadow": "0 0 2px #fff, 0 0 3px #fff, 0 0 4px #fff"}
+    trace = {
+        "x": places["x"].tolist(),
+        "y": places["y"].tolist(),
+        "text": places["cluster"].astype(str).tolist(),
+        "hoverinfo": "skip",
+    }
+    if len(places) > _MOST_DISCS:
+        return trace | {"mode": "text", "textposition": "top center", "textfont": font | {"size": 10}}
+    rims = {"color": [color(cluster) for cluster in places["cluster"]], "width": 2}
+    disc = {"size": 24, "color": "rgba(255, 255, 255, 0.8)", "line": rims}
+    return trace | {"mode": "markers+text", "marker": disc, "textfont": font | {"size": 13}}
 
 
 def _evidence(table: pd.DataFrame) -> Chart:

@@ -76,6 +76,7 @@ def write_report(
         "cards": cluster_cards(model, views, placed, members, earlier_cards(earlier)),
         "stability": {} if stability is None else stability.set_index("cluster")["stability"].to_dict(),
         "associations": _association_rows(covariates, placed),
+        "rivals": _rival_counts(model),
         "batches": _batch_rows(model),
         "charts": charts(model, on_map),
         "plotly": resources.files("plotly").joinpath("package_data/plotly.min.js").read_text("utf-8"),
@@ -124,6 +125,14 @@ def _association_rows(covariates: Any, placed: pd.DataFrame) -> list[Any] | None
     return explain.associations(
         covariates, pd.Series(placed["cluster"].to_numpy(), placed["id"].to_numpy())
     ).to_dict("records")
+
+
+def _rival_counts(model: Any) -> list[int]:
+    """Up to three other numbers of clusters that scored within a twentieth of the chosen one."""
+    if not len(evidence := getattr(model, "k_evidence_", pd.DataFrame())):
+        return []
+    close = evidence[~evidence["chosen"] & (evidence["score"] > 0.95 * evidence["score"].max())]
+    return sorted(close.nlargest(3, "score")["n_clusters"])
 
 
 def _origin(model: Any, command: str) -> dict[str, Any]:
