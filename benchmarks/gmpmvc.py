@@ -31,7 +31,7 @@ def ours(views, k, seed, estimator=GMPMVC, **settings):
 
 
 def methods(name):
-    """The peers get tf-idf on text. DAIMC inverts a features-by-features matrix, so it gets 100 components."""
+    """The peers get tf-idf on text. DAIMC is cubic in a view's width, so it gets 100 components."""
     prepare = peers.tf_idf if name == "bbcsport" else peers.standardised
     return {
         "GM-PMVC": ours,

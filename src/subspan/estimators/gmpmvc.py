@@ -46,7 +46,7 @@ class GMPMVC(Clusterer):
     lambda1 : float, default 1.0
         The weight of the error of generating the views.
     lambda2 : float or "auto", default "auto"
-        The weight of the error of self-expression; "auto" is 3 sqrt(k / n).
+        The weight of the error of self-expression; "auto" is 2.5 sqrt(k / n).
     n_components : int, default 100
         The size of the latent. 0 drops the generative part, which leaves t-SVD-MSC on mean-filled views.
     row_order : "learned" or "given", default "learned"

@@ -14,7 +14,7 @@ from subspan.multiview.points import Points, look
 from subspan.views import Views
 
 _LIFT = 0.5
-_MOST_NEIGHBORS = 100
+_NEIGHBORS = 18
 _TENSORS, _SQUARES, _TABLES = 7, 2, 12
 """How many arrays of n x n x V, of n x n, and of n x (all widths) a fit holds at its peak."""
 
@@ -42,7 +42,7 @@ def reordered(points: Points, order: Array) -> Points:
 
 def expression_weight(n_samples: int, n_clusters: int) -> float:
     """A lambda2 at which the two terms balance: errors add up as n, and the norm of k blocks as sqrt(n k)."""
-    return 3 * (n_clusters / n_samples) ** 0.5
+    return 2.5 * (n_clusters / n_samples) ** 0.5
 
 
 def peak_gigabytes(n_samples: int, widths: Sequence[int], settings: Settings) -> float:
@@ -61,15 +61,16 @@ def check_memory(n_samples: int, widths: Sequence[int], settings: Settings, limi
 
 
 def cut_affinity(affinity: Array, n_clusters: int, seed: int) -> Array:
-    """Labels, the largest cluster first, from each sample's strongest links: half a mean cluster's worth.
+    """Labels, the largest cluster first, from each sample's strongest links in D^-1/2 A D^-1/2.
 
     The many weak links, summed, would outweigh the strong ones.
     """
     n = len(affinity)
     if n_clusters == 1:
         return np.zeros(n, np.intp)
-    links = affinity / (affinity.max() or 1)
+    scale = np.maximum(affinity.sum(axis=1), 1e-30) ** -0.5
+    links = affinity * scale * scale[:, None]
     np.fill_diagonal(links, -1)
-    count = min(max(n // (2 * n_clusters), 4), _MOST_NEIGHBORS, n - 1)
+    count = min(_NEIGHBORS, n // n_clusters)
     labels = cut(neighbor_graph(*largest(links, count)), n_clusters, seed)
     return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]

@@ -1,4 +1,4 @@
-"""The generative part after the fit: the latent of any later row, and its missing views in their own units."""
+"""The generative part after the fit: a later row's latent, and its missing views in their own units."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -51,9 +51,10 @@ class Generator:
         return completed
 
     def _beside_latent(self, views: Views, points: Points, v: int) -> Views:
-        """View v, and the latent that the other views give."""
+        """View v, and the latent that the other views give, scaled as `fit_generator` scales H."""
         parts = tuple(part[:0] if u == v else part for u, part in enumerate(points.parts))
         latent = self.factors.posterior(Points(parts, points.mask & (np.arange(len(views)) != v)))[0]
+        latent *= np.linalg.norm(self.factors.loadings, axis=1)
         return replace(
             views, views=(views.views[v], View("latent", latent, np.arange(len(latent)))), digests=None
         )
