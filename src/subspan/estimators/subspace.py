@@ -11,12 +11,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from subspan import progress
 from subspan.arrays import Array, Matrix, stack_rows
-from subspan.errors import InputError, listed
+from subspan.errors import InputError, listed, warn
 from subspan.estimators.base import Clusterer, check_choice, check_number
 from subspan.io.objects import unpack
 from subspan.preprocessing import RECIPES
 from subspan.stream.first_fit import first_fit
 from subspan.stream.model import Front
+from subspan.stream.recut import recut
+from subspan.stream.update import update
 from subspan.views import Views, in_callers_form, sample_digests
 from subspan.views.tables import is_default_index
 
@@ -106,6 +108,58 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
         self._batches: list[tuple[int, int, int, int]] = []
         self._fingerprints: list[int] = []
         self._record(views, result.labels, result.confidence, np.zeros(views.n_samples, bool))
+        return self
+
+    def partial_fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        n_new_clusters: int | str = "auto",
+        mask: Any = None,
+        cohort: Any = None,
+    ) -> Self:
+        """Label a batch and learn from it: known clusters keep their ids, and a new class gets the next one.
+
+        `labels_` is then the batch's. On a model not yet fitted this is `fit`. If it fails, nothing changes.
+
+        Parameters
+        ----------
+        X, y, mask, cohort
+            As for `fit`. A batch may have any number of rows and lack any views.
+        n_new_clusters : int or "auto", default "auto"
+        """
+        n_new = _count("n_new_clusters", n_new_clusters, 0)
+        if not self.__sklearn_is_fitted__():
+            return self.fit(X, mask=mask, cohort=cohort)
+        with progress.shown(self.verbose):
+            views, names = _with_cohorts(self._later_input(X, mask), cohort)
+            repeated = views.mask.any() and _fingerprint(views) in self._fingerprints
+            if repeated or not (views.mask.any() or n_new):
+                front, views = self._model.front.with_cohorts(
+                    views, names, self._model.memory.views, self._model.seed
+                )
+                best, confidence, _ = front.label(self._model.anchors, views)
+                if repeated:
+                    warn("This batch has been seen before: it is labelled, and nothing is learned from it.")
+                self._show(views, np.append(self.cluster_ids_, -1)[best], confidence, bool(repeated))
+                return self
+            result = update(self._model, views, n_new, names, [batch[0] for batch in self._batches])
+        new, self._model = result.labels >= self._model.history.next_id, result.model
+        self._record(views, result.labels, result.confidence, new)
+        self._claimed = result.claimed
+        return self
+
+    def recut(self, n_clusters: int | str = "auto") -> Self:
+        """Cluster the remembered rows afresh. Ids that can stay do; splits and merges go into `history_`.
+
+        `labels_` follows the merges. To see which side of a split a row is on, `predict` it.
+        """
+        check_is_fitted(self)
+        self._model, self._evidence = recut(
+            self._model, _count("n_clusters", n_clusters, 1), len(self._batches) - 1
+        )
+        self.labels_ = self.resolve(self.labels_)
         return self
 
     def predict(self, X: Any, *, mask: Any = None, cohort: Any = None) -> Array:
@@ -210,10 +264,13 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
             front, views = self._later(X, mask, cohort)
             return np.concatenate(front.map(function, views, "Comparing", 8 * self.n_clusters_))
 
-    def _record(self, views: Views, labels: Array, confidence: Array, new: Array) -> None:
-        """Keep the results of a fit or a batch."""
+    def _show(self, views: Views, labels: Array, confidence: Array, repeated: bool = False) -> None:
         self.labels_, self.confidence_, self.sample_ids_ = labels, confidence, views.ids
-        self.repeated_, self._claimed = False, (labels[:0], views.ids[:0], labels[:0])
+        self.repeated_, self._claimed = repeated, (labels[:0], views.ids[:0], labels[:0])
+
+    def _record(self, views: Views, labels: Array, confidence: Array, new: Array) -> None:
+        """Keep the results of a fit or of a batch that was learned from."""
+        self._show(views, labels, confidence)
         doubtful = self.doubtful_ & ~new
         known = (labels >= 0) & ~new & ~doubtful
         self._batches = [*self._batches, (len(labels), int(known.sum()), int(new.sum()), int(doubtful.sum()))]

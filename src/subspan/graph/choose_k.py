@@ -7,7 +7,7 @@ from scipy import sparse
 
 from subspan.arrays import Array, Sparse
 from subspan.graph.cut import cost_for
-from subspan.graph.moves import communities, contracted, merged, polish
+from subspan.graph.moves import contracted, fragments, merged, polish
 from subspan.graph.spectral import degrees, eigenvectors
 
 _FLOOR = 0.02
@@ -82,12 +82,7 @@ def _bisection(inside: Sparse, labels: Array, signal: Array) -> Array:
 
 def _path(graph: Sparse, most: int, rng: np.random.Generator) -> Array:
     """Rows of (k, score, log leak) for ever coarser partitions, down to two clusters; k increases."""
-    labels, coarse, cost = np.arange(graph.shape[0]), graph, cost_for(graph)
-    while coarse.shape[0] > 1.5 * most:
-        groups = communities(coarse, most / 8, rng)
-        if groups.max() + 1 > 0.95 * coarse.shape[0]:
-            break
-        labels, coarse = groups[labels], contracted(coarse, groups)
+    labels, cost = fragments(graph, most, rng), cost_for(graph)
     k, signals, rows = max(min(labels.max() + 1, most), 2), smooth_signals(graph, rng), []
     while k >= 2:
         labels = polish(graph, merged(graph, labels, k, cost), cost, rng, rounds=5)[0]

@@ -75,8 +75,24 @@ def communities(graph: Sparse, resolution: float, rng: np.random.Generator, roun
     return renumbered(labels)
 
 
+def fragments(graph: Sparse, count: int, rng: np.random.Generator) -> Array:
+    """Communities of communities, until there are not many more than `count` or no more will join."""
+    labels = np.arange(graph.shape[0])
+    while graph.shape[0] > 1.5 * count:
+        groups = communities(graph, count / 8, rng)
+        if groups.max() + 1 > 0.95 * graph.shape[0]:
+            break
+        labels, graph = groups[labels], contracted(graph, groups)
+    return labels
+
+
 def polish(
-    graph: Sparse, labels: Array, cost: Cost, rng: np.random.Generator, rounds: int = 10
+    graph: Sparse,
+    labels: Array,
+    cost: Cost,
+    rng: np.random.Generator,
+    rounds: int = 10,
+    movable: Array | bool = True,
 ) -> tuple[Array, float]:
     """The labels after moving nodes wherever that lowers the cost, and that cost. No cluster empties."""
     degree, loops, k = degrees(graph).astype(np.float64), graph.diagonal(), labels.max() + 1
@@ -90,7 +106,7 @@ def polish(
             kept, lowest = labels, now
         else:
             boldness /= 2
-        away = ~home & (np.bincount(labels) > 1)[labels[nodes]]
+        away = ~home & (movable & (np.bincount(labels) > 1)[labels])[nodes]
         if not away.any():
             break
         nodes, targets, weights, sources = nodes[away], targets[away], weights[away], labels[nodes[away]]

@@ -10,13 +10,12 @@ from subspan.errors import InputError, listed
 from subspan.features import Extractors, fit_extractors
 from subspan.multiview.anchors import Anchors, fit_anchors, vote_shares
 from subspan.multiview.consensus import Consensus, clearest_view, find_clusters
-from subspan.multiview.points import look_in_blocks
-from subspan.multiview.sampling import SUSPECTS, draw, overlooked, sample_size
+from subspan.multiview.sampling import draw, sample_size
 from subspan.preprocessing import choose_recipe
 from subspan.stream.history import History
-from subspan.stream.memory import Memory, worth_keeping
+from subspan.stream.memory import remember
 from subspan.stream.model import IMAGE_CELLS, Front, Model
-from subspan.views import View, Views, sample_digests
+from subspan.views import View, Views
 
 _PILOT_ROWS = 2500
 
@@ -55,7 +54,7 @@ def first_fit(
 
     found = find_clusters(sample, front.recipes, n_clusters, seed)
     anchors, labels, confidence, fit = _label_all(views, copy_of, front, found)
-    if anchors.subspaces is not None and (extra := _overlooked(views, fit, front, found)) is not None:
+    if extra := front.missed_cluster(views, -fit, found.layout.space, found.layout.points):
         # Spread through the sample, so that lenses and choices made on its first rows see them too.
         places = np.concatenate([np.arange(len(kept)), np.linspace(0, len(kept) / 3, extra.n_samples)])
         order = np.argsort(places, kind="stable")
@@ -64,13 +63,9 @@ def first_fit(
         found = find_clusters(sample, front.recipes, n_clusters, seed)
         anchors, labels, confidence, _ = _label_all(views, copy_of, front, found)
 
-    everything = np.ones(sample.n_samples, bool)
-    remembered = np.flatnonzero(worth_keeping(found.labels, sample.mask, everything))
-    memory = Memory.of(
-        sample, sample_digests(sample), found.labels, 0 * found.labels, ~everything, remembered
-    )
+    memory = remember(sample, found.labels, np.zeros(sample.n_samples, int), np.zeros(sample.n_samples, bool))
     history = History.of_fit(np.bincount(labels[labels >= 0], minlength=anchors.n_clusters))
-    return FirstFit(Model(front, anchors, memory, history, seed), labels, confidence, found.evidence)
+    return FirstFit(Model(front, anchors, memory, history, {}, seed), labels, confidence, found.evidence)
 
 
 def _clearest(extractors: Extractors, raw: Views, n_clusters: int | None, seed: int) -> Extractors:
@@ -113,15 +108,3 @@ def _label_all(
     if len(rest := np.flatnonzero(~sampled & views.mask.any(axis=1))):
         labels[rest], confidence[rest], fit[rest] = front.label(anchors, views.subset(rest))
     return anchors, labels, confidence, fit
-
-
-def _overlooked(views: Views, fit: Array, front: Front, found: Consensus) -> Views | None:
-    """Rows outside the sample that form a cluster which it missed."""
-    judged = np.flatnonzero(np.isfinite(fit))
-    if len(judged) < 10 * SUSPECTS:
-        return None
-    worst = views.subset(judged[np.argpartition(fit[judged], SUSPECTS)[:SUSPECTS]])
-    worst = front.numeric(worst.subset(draw(worst, SUSPECTS)[0]))
-    space = found.layout.space
-    missed = overlooked(look_in_blocks(space.lenses, worst), found.layout.points, space.expressive)
-    return worst.subset(missed) if missed.any() else None

@@ -13,8 +13,10 @@ from subspan.errors import listed, warn
 from subspan.features import Extractors
 from subspan.multiview.anchors import Anchors
 from subspan.multiview.cohorts import FEWEST_ROWS, MOST_ROWS, Corrections, corrected, fit_corrections
+from subspan.multiview.consensus import Space
 from subspan.multiview.imputation import Imputer
-from subspan.multiview.sampling import draw
+from subspan.multiview.points import Points, look_in_blocks
+from subspan.multiview.sampling import SUSPECTS, draw, overlooked
 from subspan.records import record
 from subspan.stream.history import History
 from subspan.stream.memory import Memory
@@ -60,6 +62,16 @@ class Front:
         labels, confidence, fit = map(np.concatenate, zip(*blocks, strict=True))
         return labels, confidence, fit
 
+    def missed_cluster(self, views: Views, misfit: Array, space: Space, sample: Points) -> Views | None:
+        """Among the rows with the largest finite misfit, those that form a cluster which the sample lacks."""
+        judged = np.flatnonzero(np.isfinite(misfit))
+        if len(judged) < 2 * SUSPECTS:
+            return None
+        worst = views.subset(np.sort(judged[np.argpartition(-misfit[judged], SUSPECTS)[:SUSPECTS]]))
+        worst = self.numeric(worst.subset(draw(worst, SUSPECTS)[0]))
+        missed = overlooked(look_in_blocks(space.lenses, worst), sample, space.expressive)
+        return worst.subset(missed) if missed.any() else None
+
     def with_cohorts(
         self, views: Views, names: Sequence[str], reference: Views | None, seed: int
     ) -> tuple["Front", Views]:
@@ -96,6 +108,8 @@ class Model:
     anchors: Anchors
     memory: Memory
     history: History
+    watched: dict[int, float]
+    """The clusters born unasked, which may yet be merged away, with their strongest link at birth."""
     seed: int
 
     @cached_property

@@ -1,0 +1,125 @@
+"""Learning from one more batch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from subspan.arrays import Array, Sparse
+from subspan.errors import InputError
+from subspan.graph.choose_k import cohesion, smooth_signals
+from subspan.graph.spectral import renumbered
+from subspan.multiview.anchors import fit_anchors, vote_shares
+from subspan.multiview.consensus import lay_out
+from subspan.multiview.points import look_in_blocks
+from subspan.multiview.sampling import draw
+from subspan.stream.discovery import company, discover
+from subspan.stream.history import History
+from subspan.stream.memory import remember
+from subspan.stream.model import Model
+from subspan.views import Views, distinct_rows
+
+_MOST_ROWS = 4000
+_HELD_BATCHES, _HELD_ROWS = 3, 300
+"""A doubtful row waits until both this many batches and this many rows have followed it."""
+_UNUSUAL, _OUTLYING = 1.15, 1.6
+
+
+@dataclass(frozen=True, eq=False)
+class Update:
+    model: Model
+    labels: Array
+    confidence: Array
+    claimed: tuple[Array, Array, Array]
+    """The batch, id and new cluster of each earlier row that a cluster born now took."""
+
+
+def update(
+    model: Model, views: Views, n_new: int | None, cohort_names: Sequence[str], sizes: Sequence[int]
+) -> Update:
+    """Label a batch, and give a new model that has learned from it. `sizes` are those of earlier batches."""
+    memory, batch, live = model.memory, len(sizes), model.history.live
+    front, views = model.front.with_cohorts(views, cohort_names, memory.views, model.seed)
+    kept, copy_of = draw(views, max(_MOST_ROWS, 20 * (n_new or 0)))
+    arrivals = front.numeric(views.subset(kept))
+    if len(rest := np.flatnonzero((copy_of < 0) & views.mask.any(axis=1))):
+        others, space = views.subset(rest), model.anchors.space
+        novelty = np.concatenate(front.map(model.anchors.novelty, others, "Looking for small clusters"))
+        if missed := front.missed_cluster(others, novelty, space, look_in_blocks(space.lenses, arrivals)):
+            arrivals = arrivals.followed_by(missed)
+
+    # The pool is memory and arrivals in canonical order; a twin of a remembered row is that row.
+    pool = memory.views.followed_by(arrivals)
+    order, place_of = distinct_rows(pool)
+    pool, remembered, arrived = pool.subset(order).loaded(), *np.split(place_of, [len(memory.ids)])
+    before, batches, unsettled = (
+        np.full(len(order), -1),
+        np.full(len(order), batch),
+        np.ones(len(order), bool),
+    )
+    before[remembered] = np.searchsorted(live, memory.labels)
+    batches[remembered], unsettled[remembered] = memory.batches, memory.held
+    if n_new and n_new > unsettled.sum():
+        raise InputError(f"Cannot make {n_new} new clusters from {unsettled.sum()} distinct new sample(s).")
+
+    layout = lay_out(pool, front.recipes, model.anchors.space, len(live) + (n_new or 0), model.seed)
+    graph, pinned = layout.fused.graph, np.where(unsettled, -1, before)
+    guesses, novelty = before.copy(), np.zeros(len(order))
+    guesses[unsettled] = model.anchors.judge(pool.subset(unsettled))[0].argmax(axis=1)
+    novelty[unsettled] = model.anchors.novelty(pool.subset(unsettled))
+    found = discover(graph, pinned, n_new, model.seed, guesses)
+    born = found >= len(live)
+    labels = np.where(born | (before < 0), found, before)
+
+    around = company(graph, pinned, guesses)
+    trust = np.minimum(
+        np.where(around.suspects, around.mixing, 1), (_UNUSUAL / np.maximum(novelty, _UNUSUAL)) ** 3
+    )
+    confidence = vote_shares(layout, labels) * np.where(born, 1, trust)
+    rows_since = np.append(np.cumsum([views.n_samples, *sizes[:0:-1]])[::-1], 0)
+    waited = (batch - batches >= _HELD_BATCHES) & (rows_since[batches] >= _HELD_ROWS)
+    held, outlying = ~born & (trust < 1) & ~waited, ~born & waited & (novelty > _OUTLYING)
+
+    history = model.history
+    ids = np.append(live, history.next_id + np.arange(found.max() + 1 - len(live)))[labels]
+    for size in np.bincount(found)[len(live) :]:
+        history = history.born(batch, size)
+    watched = model.watched | dict.fromkeys(np.unique(ids[born]).tolist() if n_new is None else [], np.inf)
+    history, watched = _merge_connected(graph, ids, history, watched, batch, model.seed)
+    ids = history.resolve(ids)
+
+    anchors = fit_anchors(layout, renumbered(ids), ~held & ~outlying)
+    kept_memory = remember(pool.subset(~outlying), ids[~outlying], batches[~outlying], held[~outlying])
+    learned = replace(
+        model, front=front, anchors=anchors, memory=kept_memory, history=history, watched=watched
+    )
+    results = np.append(ids[arrived], -1)[copy_of], np.append(confidence[arrived], 0)[copy_of]
+    if len(rest):
+        best, results[1][rest], _ = front.label(anchors, views.subset(rest))
+        results[0][rest] = history.live[best]
+    taken = born & (before >= 0)
+    return Update(learned, *results, (batches[taken], pool.ids[taken], ids[taken]))
+
+
+def _merge_connected(
+    graph: Sparse, ids: Array, history: History, watched: dict[int, float], batch: int, seed: int
+) -> tuple[History, dict[int, float]]:
+    """Merge each watched cluster whose link to another has grown since its birth to rival its cohesion."""
+    if not watched:
+        return history, watched
+    live, labels, sizes = np.unique(ids, return_inverse=True, return_counts=True)
+    found, watched = (
+        cohesion(graph, labels, smooth_signals(graph, np.random.default_rng(seed))),
+        dict(watched),
+    )
+    for cluster, at_birth in list(watched.items()):
+        place = np.searchsorted(live, cluster)
+        other = found.links[place].argmax()
+        link = found.links[place, other]
+        if at_birth == np.inf:
+            watched[cluster] = float(link)
+        elif link > max(2 * at_birth + 0.02, 0.6 * min(found.inner[[place, other]])):
+            older, younger = np.sort(history.resolve([cluster, live[other]]))
+            if older != younger and younger in watched:
+                history = history.merged(batch, younger, older, sizes[np.searchsorted(live, younger)])
+    return history, {cluster: link for cluster, link in watched.items() if cluster in history.live}
