@@ -41,7 +41,7 @@ def test_coefficients(draw, missing):
     view, target, prior = draw(N, WIDTH), draw(N, WIDTH), draw(N, N)
     _, values, axes = np.linalg.svd(np.delete(view, missing, axis=0), full_matrices=False)
     view, coefficients = view @ axes.T, prior.copy()
-    misfit = express(view, values**2, missing, target, coefficients)
+    misfit = express(view, values**2, ~np.isin(np.arange(N), missing), target, coefficients)
     assert_minimises(lambda z: squares(z.T @ view - target) + squares(z - prior), coefficients, draw)
     assert_allclose(misfit, target - coefficients.T @ view, atol=1e-12)
 

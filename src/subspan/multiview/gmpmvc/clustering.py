@@ -73,4 +73,5 @@ def cut_affinity(affinity: Array, n_clusters: int, seed: int) -> Array:
     np.fill_diagonal(links, -1)
     count = min(_NEIGHBORS, n // n_clusters)
     labels = cut(neighbor_graph(*largest(links, count)), n_clusters, seed)
-    return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
+    _, firsts, sizes = np.unique(labels, return_index=True, return_counts=True)
+    return np.argsort(np.lexsort((firsts, -sizes)))[labels]

@@ -1,6 +1,6 @@
 """The augmented-Lagrangian solver of GM-PMVC."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any
@@ -65,10 +65,13 @@ def solve(rows: Sequence[Array], mask: Array, settings: Settings) -> Solution:
         return xp.asarray(array.astype(settings.dtype) if array.dtype.kind == "f" else array, device=device)
 
     n = len(mask)
-    coordinates, spectra, bases = zip(*map(_row_space, rows), strict=True)
-    spans = [slice(*ends) for ends in pairwise([0, *accumulate(map(len, bases))])]
-    completed = put(np.hstack([_mean_filled(*pair) for pair in zip(coordinates, mask.T, strict=True)]))
+    coordinates, spectra, widenings = zip(*map(_row_space, rows), strict=True)
+    spans = [slice(*ends) for ends in pairwise([0, *accumulate(map(len, spectra))])]
+    completed = put(
+        np.hstack([_filled(c, has, c.mean(axis=0)) for c, has in zip(coordinates, mask.T, strict=True)])
+    )
     gaps = [put(np.flatnonzero(~observed)) for observed in mask.T]
+    seen = put(mask)
     spectra = tuple(map(put, spectra))
     latent = put(first_latent(n, settings))
     loadings = put(np.zeros((0, completed.shape[1])))
@@ -88,7 +91,7 @@ def solve(rows: Sequence[Array], mask: Array, settings: Settings) -> Solution:
         coefficients, unexpressed = low_rank.pull, completed - expression.pull
         for v, (span, spectrum, missing) in enumerate(zip(spans, spectra, gaps, strict=True)):
             view = completed[:, span]
-            misfit = express(view, spectrum, missing, unexpressed[:, span], coefficients[:, v])
+            misfit = express(view, spectrum, seen[:, v], unexpressed[:, span], coefficients[:, v])
             if settings.n_components:
                 wanted = generated[missing, span] + generation.pull[missing, span]
                 complete(view, missing, wanted, coefficients[:, v], misfit)
@@ -107,13 +110,14 @@ def solve(rows: Sequence[Array], mask: Array, settings: Settings) -> Solution:
         if converged := max(sizes.values()) < settings.tol:
             break
 
-    def full_width(joined: Tensor) -> list[Array]:
-        return [_fetch(joined[:, s]) @ b.astype(settings.dtype) for s, b in zip(spans, bases, strict=True)]
-
+    whole, full_loadings = [], []
+    for part, has, span, missing, widened in zip(rows, mask.T, spans, gaps, widenings, strict=True):
+        full_loadings.append(widened(_fetch(loadings[:, span])))
+        whole.append(_filled(part.astype(settings.dtype), has, widened(_fetch(completed[missing, span]))))
     return Solution(
         _fetch(latent),
-        full_width(loadings),
-        full_width(completed),
+        full_loadings,
+        whole,
         _fetch(coefficients).swapaxes(0, 1),
         {name: np.array([sizes[name] for sizes in history]) for name in history[0]},
         converged,
@@ -143,24 +147,29 @@ def _fetch(tensor: Tensor) -> Array:
     return np.asarray(to_device(tensor, "cpu"))
 
 
-def _row_space(rows: Array) -> tuple[Array, Array, Array]:
-    """The rows' coordinates on their principal axes, each axis's sum of squares, and the axes.
+def _row_space(rows: Array) -> tuple[Array, Array, Callable[[Array], Array]]:
+    """The rows' coordinates on their principal axes, each axis's sum of squares, and the way back.
 
     No iterate leaves the span of a view's observed rows, so the solver never needs the full width.
     """
     rows = rows.astype(np.float64, copy=False)
     if rows.shape[1] <= len(rows):
         spectrum, axes = np.linalg.eigh(rows.T @ rows)
-        return rows @ axes, np.abs(spectrum), axes.T
+        return rows @ axes, np.abs(spectrum), lambda some: some @ axes.T.astype(some.dtype)
     spectrum, vectors = np.linalg.eigh(rows @ rows.T)
     kept = spectrum > spectrum[-1] * len(rows) * np.finfo(np.float64).eps
     lengths = np.sqrt(spectrum[kept])
-    return vectors[:, kept] * lengths, spectrum[kept], (vectors[:, kept] / lengths).T @ rows
+    mixture = (vectors[:, kept] / lengths).T
+    return (
+        vectors[:, kept] * lengths,
+        spectrum[kept],
+        lambda some: (some @ mixture).astype(some.dtype) @ rows.astype(some.dtype),
+    )
 
 
-def _mean_filled(rows: Array, observed: Array) -> Array:
-    filled = np.tile(rows.mean(axis=0), (len(observed), 1))
-    filled[observed] = rows
+def _filled(rows: Array, observed: Array, others: Array) -> Array:
+    filled = np.empty((len(observed), rows.shape[1]), rows.dtype)
+    filled[observed], filled[~observed] = rows, others
     return filled
 
 

@@ -25,11 +25,11 @@ def regress(inputs: Tensor, target: Tensor) -> Tensor:
     return xp.astype(projector, inputs.dtype, copy=False) @ target
 
 
-def express(view: Tensor, spectrum: Tensor, missing: Tensor, target: Tensor, coefficients: Tensor) -> Tensor:
+def express(view: Tensor, spectrum: Tensor, seen: Tensor, target: Tensor, coefficients: Tensor) -> Tensor:
     """The Z step: overwrite `coefficients`, Q, with the minimiser of ||Z' view - target||^2 + ||Z - Q||^2.
 
-    The Gram matrix of the view's observed rows must be diag(`spectrum`). Woodbury's identity, used twice,
-    then leaves one system with as many unknowns as there are `missing` rows.
+    The Gram matrix of the view's `seen` rows must be diag(`spectrum`). Woodbury's identity, used twice,
+    then leaves one system with as many unknowns as there are missing rows.
 
     Returns
     -------
@@ -37,12 +37,13 @@ def express(view: Tensor, spectrum: Tensor, missing: Tensor, target: Tensor, coe
         target - Z' view, which that identity gives for free.
     """
     misfit = target - coefficients.mT @ view
-    filled = view[missing]
+    filled = view[~seen]
     damped = filled / (1 + spectrum)
-    correction = (misfit @ damped.mT) @ (_inverse(damped @ filled.mT) @ damped)
-    misfit /= 1 + spectrum
-    misfit -= correction
-    coefficients += view @ misfit.mT
+    on_filled = _inverse(damped @ filled.mT) @ (damped @ misfit.mT)
+    misfit *= 1 / (1 + spectrum)
+    misfit -= on_filled.mT @ damped
+    coefficients[~seen] += on_filled
+    coefficients[seen] += view[seen] @ misfit.mT
     return misfit
 
 
