@@ -28,9 +28,9 @@ from subspan.multiview.gmpmvc.generation import fit_generator
 from subspan.multiview.gmpmvc.solver import Settings, affinity, solve
 from subspan.preprocessing import RECIPES
 from subspan.stream.first_fit import _recipes
-from subspan.stream.memory import Memory, worth_keeping
+from subspan.stream.memory import remember
 from subspan.stream.model import Front
-from subspan.views import distinct_rows, in_callers_form, sample_digests
+from subspan.views import distinct_rows, in_callers_form
 
 
 class GMPMVC(Clusterer):
@@ -169,9 +169,7 @@ class GMPMVC(Clusterer):
 
         self._remember_input(X, views)
         self._front, self._generator, self._anchors = front, generator, fit_anchors(first.layout, labels)
-        everything = np.ones(len(kept), bool)
-        remembered = np.flatnonzero(worth_keeping(labels, sample.mask, everything))
-        self._memory = Memory.of(sample, sample_digests(sample), labels, 0 * labels, ~everything, remembered)
+        self._memory = remember(sample, labels, np.zeros_like(labels), np.zeros(len(labels), bool))
         self.labels_, self.n_clusters_, self.sample_ids_ = spread(labels, copy_of), n_clusters, views.ids
         # The affinity follows the row order, and would be sure of any row; the data's own graph is not.
         self.confidence_ = spread(vote_shares(first.layout, labels).astype(float), copy_of, 0)
