@@ -1,6 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.exceptions import NotFittedError
+from sklearn.neighbors import NearestNeighbors
 
 from subspan import InputError, SubspaceClustering, explain
 from subspan.datasets import make_blobs
@@ -25,6 +27,25 @@ def test_the_map_has_each_sample_with_its_label(fitted):
     points = explain.sample_map(*fitted)
     np.testing.assert_array_equal(points["cluster"], fitted[0].labels_)
     assert not points.duplicated(["x", "y"]).any()
+
+
+def test_the_map_of_a_batch_shows_remembered_rows_once():
+    (view,), _ = make_blobs(120, 3, widths=[30], noise=0.5)
+    first, batch = (pd.DataFrame(view).add_prefix("s", axis=0)[rows] for rows in (slice(90), slice(90, None)))
+    points = explain.sample_map(SubspaceClustering(3).fit(first).partial_fit(batch), batch)
+    assert points["id"].is_unique
+    assert list(points.query("not earlier")["id"]) == list(batch.index)
+    assert points.query("earlier")["cluster"].nunique() == 3
+
+
+def test_the_map_is_drawn_with_cohorts_corrected(fitted):
+    cohort = np.arange(120) % 2
+    shifted = fitted[1] + 3 * cohort[:, None]
+    model = SubspaceClustering(3).fit(shifted, cohort=cohort)
+    places = explain.sample_map(model, shifted, cohort=cohort)[["x", "y"]]
+    neighbors = NearestNeighbors().fit(places).kneighbors(return_distance=False)
+    assert (cohort[neighbors] == cohort[:, None]).mean() < 0.7
+    assert explain.stability(model, shifted, 1, cohort=cohort)["worst"].min() > 0.9
 
 
 def test_real_clusters_are_stable_and_slices_of_noise_are_not(fitted):

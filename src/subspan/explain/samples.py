@@ -41,9 +41,10 @@ def sample_map(model: Any, X: Any, *, mask: Any = None, cohort: Any = None) -> p
     Returns
     -------
     DataFrame
-        `id`, `cluster`, `confidence`, `x`, `y`; indexed by row number in `X`.
+        `id`, `cluster`, `confidence`, `earlier`, `x`, `y`. After a batch, rows that the model remembers
+        from before come last, with `earlier` true and no confidence.
     """
-    return mapped(*placed_samples(model, last_input(model, X, mask), cohort))
+    return mapped(*with_remembered(model, *placed_samples(model, last_input(model, X, mask), cohort)))
 
 
 def mapped(samples: pd.DataFrame, points: Array) -> pd.DataFrame:

@@ -40,13 +40,16 @@ _MOST_AFFINITY_ROWS = 1000
 def sample_map(
     model: Any, X: Any, ax: "Axes | None" = None, *, mask: Any = None, cohort: Any = None
 ) -> "Axes":
-    """The samples of the model's last call, placed by `explain.sample_map`, with each cluster's number."""
+    """The samples of the model's last call, placed by `explain.sample_map`; earlier ones are pale."""
     points = explain.sample_map(model, X, mask=mask, cohort=cohort)
     ax = _axes(ax, xticks=[], yticks=[])
     size = np.clip(8000 / max(len(points), 1), 5, 30)
-    for cluster, group in points.groupby("cluster"):
-        marker = _MARKERS[shape(cluster)]
-        ax.scatter(group["x"], group["y"], size, color(cluster), marker=marker, lw=0, label=str(cluster))
+    for (cluster, is_earlier), group in points.groupby(["cluster", "earlier"]):
+        marker, alpha = _MARKERS[shape(cluster)], 0.3 if is_earlier else 1
+        label = None if is_earlier else str(cluster)
+        ax.scatter(
+            group["x"], group["y"], size, color(cluster), marker=marker, alpha=alpha, lw=0, label=label
+        )
     box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.75, "linewidth": 0}
     for cluster, x, y in label_places(points).itertuples(index=False):
         ax.text(x, y, str(cluster), ha="center", va="center", fontweight="bold", fontsize="small", bbox=box)
@@ -109,7 +112,7 @@ def convergence(model: Any, ax: "Axes | None" = None) -> "Axes":
         raise InputError("Only a fitted GMPMVC or JSSC records its convergence.")
     ax = _axes(ax, xlabel=curves.index.name, ylabel=curves.columns.name, yscale="log", counts=True)
     for number, (name, curve) in enumerate(curves.items()):
-        ax.plot(curve.index, curve.where(curve > 0), color=color(number), label=name)
+        ax.plot(curve.index, curve, color=color(number), label=name)
     ax.legend(frameon=False)
     return ax
 

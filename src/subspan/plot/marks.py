@@ -46,6 +46,8 @@ def convergence_curves(model: Any) -> pd.DataFrame:
     for name, step, value in [("residuals_", "Iteration", "Residual"), ("loss_history_", "Epoch", "Loss")]:
         if hasattr(model, name):
             curves = pd.DataFrame({key: pd.Series(curve) for key, curve in getattr(model, name).items()})
+            # Zeros and rounding errors would stretch a logarithmic axis until nothing else shows.
+            curves = curves.where(curves > 1e-10 * curves.max().max())
             return curves.set_axis(curves.index + 1).rename_axis(index=step, columns=value)
     return pd.DataFrame()
 

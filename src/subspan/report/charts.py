@@ -101,7 +101,7 @@ def _timeline(batches: pd.DataFrame, changes: list[str]) -> Chart:
 
 def _convergence(curves: pd.DataFrame) -> Chart:
     lines = [
-        _series(str(name), curves.index, curve.where(curve > 0), mode="lines", line={"color": color(number)})
+        _series(str(name), curves.index, curve, mode="lines", line={"color": color(number)})
         for number, (name, curve) in enumerate(curves.items())
     ]
     chart = _chart(lines, str(curves.index.name), str(curves.columns.name))

@@ -136,9 +136,10 @@ def _rival_counts(model: Any) -> list[int]:
 
 
 def _origin(model: Any, command: str) -> dict[str, Any]:
-    """What it takes to repeat the run."""
+    """How the run was made, and what it takes to repeat it."""
     return {
         "command": command,
+        "converged": getattr(model, "converged_", True),
         "method": type(model).__name__,
         "settings": {name: repr(value) for name, value in model.get_params(deep=False).items()},
         "versions": {"Python": platform.python_version()}
