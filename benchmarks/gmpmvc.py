@@ -37,6 +37,7 @@ def methods(name):
         "GM-PMVC": ours,
         "first-graph": partial(ours, estimator=SubspaceClustering),
         "given-order": partial(ours, row_order="given"),
+        "sorted-leak": partial(ours, row_order="given"),
         "t-SVD-MSC": partial(ours, n_components=0),
         "DAIMC": partial(peers.daimc, prepare=partial(peers.principal_components, first=prepare)),
         "NEMO": partial(peers.nemo, prepare=prepare, ratio="k"),
@@ -58,9 +59,9 @@ def panels(n_rows, n_columns):
 def accuracy(options):
     runs = []
     for name, rate, seed in product(options.sets, options.rates, range(options.repeats)):
-        views, truth, k = problem(options.data, name, rate, seed)
-        if rate <= 0.4 or len(views) > 2:
-            for method in options.methods:
+        for method in options.methods:
+            views, truth, k = problem(options.data, name, rate, seed, leak=method == "sorted-leak")
+            if rate <= 0.4 or len(views) > 2:
                 found = scores(truth, methods(name)[method](views, k, seed))
                 runs.append({"set": name, "rate": rate, "seed": seed, "method": method, **found})
     runs = pd.DataFrame(runs)
@@ -69,7 +70,8 @@ def accuracy(options):
     figure, axes = panels(2, len(options.sets))
     for score, row in zip(("ACC", "NMI"), axes, strict=True):
         show(
-            f"{score} on shuffled rows, {options.repeats} repeat(s)", table[score].unstack("rate", sort=False)
+            f"{score} (rows shuffled, but for sorted-leak), {options.repeats} repeat(s)",
+            table[score].unstack("rate", sort=False),
         )
         for name, axis in zip(options.sets, row, strict=True):
             for method, line in table[score].loc[name].groupby("method", sort=False):
@@ -77,7 +79,7 @@ def accuracy(options):
                 axis.errorbar(rates, line["mean"], line["std"], marker="o", capsize=3, label=method)
             axis.set(title=name, xlabel="missing rate", ylabel=score, xticks=options.rates)
     show("Mean ACC over the sets", runs.pivot_table("ACC", "method", "rate", sort=False))
-    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=6)
+    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
     figure.savefig(result_path("gmpmvc_accuracy.png"))
 
 
