@@ -15,6 +15,7 @@ from subspan.errors import InputError, listed, warn
 from subspan.io.dataset import presence
 from subspan.io.objects import unpack
 from subspan.model_file import read_model, write_model
+from subspan.preprocessing import RECIPES
 from subspan.views import Views, as_views, check_linked, conform, schema_of
 from subspan.views.tables import is_single
 
@@ -54,17 +55,20 @@ def check_number(
         raise InputError(f"{name} must be {noun} {span}{others}, not {value!r}.")
 
 
+def check_count(name: str, value: Any, low: int) -> int | None:
+    """A number of clusters, or None for "auto"."""
+    check_number(name, value, low, also=("auto",))
+    return None if value == "auto" else int(value)
+
+
 def check_choice(name: str, value: Any, options: tuple[Any, ...]) -> None:
     if not isinstance(value, str | None) or value not in options:
         raise InputError(f"{name} must be one of {listed(options, len(options))}, not {value!r}.")
 
 
-def check_enough_rows(n_clusters: int, n_distinct: int) -> None:
-    if n_clusters > n_distinct:
-        raise InputError(
-            f"Cannot make {n_clusters} clusters from {n_distinct} distinct sample(s) with data; "
-            "identical rows always share a cluster."
-        )
+def check_recipes(preprocessing: Any) -> None:
+    for recipe in preprocessing.values() if isinstance(preprocessing, Mapping) else [preprocessing]:
+        check_choice("preprocessing", recipe, ("auto", *RECIPES))
 
 
 def spread(values: Array, copy_of: Array, empty: float = -1) -> Array:
@@ -123,7 +127,9 @@ class Clusterer(ClusterMixin, BaseEstimator):
         """New rows, with the views and columns that the model was fitted on."""
         check_is_fitted(self)
         X = unpack(X)
-        by_name = isinstance(X, Mapping | Views) or (is_single(X) and self.view_columns is not None)
+        by_name = isinstance(X, Views) or (
+            self.view_columns is not None if is_single(X) else isinstance(X, Mapping)
+        )
         views = conform(self._as_views(X, mask), self.schema_, by_name, type(self).__name__)
         _name_empty_samples(views)
         return views

@@ -11,8 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from subspan import progress
 from subspan.arrays import Array
 from subspan.devices import torch_device
-from subspan.estimators.base import Clusterer, check_choice, check_enough_rows, check_number, spread
-from subspan.estimators.subspace import _count
+from subspan.estimators.base import Clusterer, check_choice, check_count, check_number, check_recipes, spread
 from subspan.features import fit_extractors
 from subspan.io.objects import unpack
 from subspan.multiview.anchors import fit_anchors, vote_shares
@@ -26,11 +25,10 @@ from subspan.multiview.gmpmvc.clustering import (
 )
 from subspan.multiview.gmpmvc.generation import fit_generator
 from subspan.multiview.gmpmvc.solver import Settings, affinity, solve
-from subspan.preprocessing import RECIPES
-from subspan.stream.first_fit import _recipes
+from subspan.stream.first_fit import recipes_for
 from subspan.stream.memory import remember
 from subspan.stream.model import Front
-from subspan.views import distinct_rows, in_callers_form
+from subspan.views import check_enough_rows, distinct_rows, in_callers_form
 
 
 class GMPMVC(Clusterer):
@@ -138,7 +136,7 @@ class GMPMVC(Clusterer):
         mask : array of shape (n, V), optional
             False where a view is missing, for input that cannot hold NaN.
         """
-        n_clusters, settings = _count("n_clusters", self.n_clusters, 1), self._settings()
+        n_clusters, settings = check_count("n_clusters", self.n_clusters, 1), self._settings()
         with progress.shown(self.verbose):
             views = self._first_input(X, mask)
             # Widths are not known yet, but the n x n x V part refuses most input before features are made.
@@ -149,7 +147,7 @@ class GMPMVC(Clusterer):
             raw = views.subset(kept).loaded()
             extractors = fit_extractors(raw, images="paper")
             sample = extractors.apply(raw)
-            front = Front(extractors, _recipes(sample, extractors, self.preprocessing), {})
+            front = Front(extractors, recipes_for(sample, extractors, self.preprocessing), {})
             sample = replace(front, extractors=replace(extractors, derived=())).numeric(sample)
 
             first = find_clusters(sample, front.recipes, n_clusters, settings.seed)
@@ -217,9 +215,7 @@ class GMPMVC(Clusterer):
         check_choice("row_order", self.row_order, ("learned", "given"))
         check_choice("coordinates", self.coordinates, ("prepared", "raw"))
         check_choice("dtype", self.dtype, ("float32", "float64"))
-        recipes = self.preprocessing
-        for recipe in recipes.values() if isinstance(recipes, Mapping) else [recipes]:
-            check_choice("preprocessing", recipe, ("auto", *RECIPES))
+        check_recipes(self.preprocessing)
         return Settings(
             float(self.lambda1),
             1.0 if self.lambda2 == "auto" else float(self.lambda2),

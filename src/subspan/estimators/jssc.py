@@ -17,10 +17,10 @@ from subspan.deep.head import probabilities
 from subspan.deep.network import PRESETS
 from subspan.devices import torch_device
 from subspan.errors import InputError, listed
-from subspan.estimators.base import Clusterer, check_choice, check_enough_rows, check_number, spread
+from subspan.estimators.base import Clusterer, check_choice, check_count, check_number, spread
 from subspan.progress import shown, track
 from subspan.stream.history import History
-from subspan.views import Views, distinct_rows
+from subspan.views import Views, check_enough_rows, distinct_rows
 
 _TRAINING_ROWS = 6000
 _MOST_CLUSTERS = 1000
@@ -115,7 +115,7 @@ class JSSC(TransformerMixin, Clusterer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Train the autoencoder, the bases and the head from the start. `y` is ignored."""
-        n_clusters = _count("n_clusters", self.n_clusters, 1)
+        n_clusters = check_count("n_clusters", self.n_clusters, 1)
         settings, session = self._checked()
         with shown(self.verbose):
             views = self._first_input(X, None)
@@ -137,7 +137,7 @@ class JSSC(TransformerMixin, Clusterer):
 
         The first call on an unfitted model is a `fit`. `y` is ignored.
         """
-        n_new = _count("n_new_clusters", n_new_clusters, 0)
+        n_new = check_count("n_new_clusters", n_new_clusters, 0)
         if not self.__sklearn_is_fitted__():
             return self.fit(X)
         settings, session = self._checked()
@@ -244,11 +244,6 @@ class JSSC(TransformerMixin, Clusterer):
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
-
-
-def _count(name: str, value: Any, low: int) -> int | None:
-    check_number(name, value, low, _MOST_CLUSTERS, also=("auto",))
-    return None if value == "auto" else int(value)
 
 
 def _rows(views: Views, samples: Array) -> Matrix:

@@ -12,9 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 from subspan import progress
 from subspan.arrays import Array, Matrix, stack_rows
 from subspan.errors import InputError, listed, warn
-from subspan.estimators.base import Clusterer, check_choice, check_number
+from subspan.estimators.base import Clusterer, check_count, check_recipes
 from subspan.io.objects import unpack
-from subspan.preprocessing import RECIPES
 from subspan.stream.first_fit import first_fit
 from subspan.stream.model import Front
 from subspan.stream.recut import recut
@@ -95,14 +94,12 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
         cohort : label, array of shape (n,) or series by id, optional
             The site or instrument of each row. Each cohort's shift and scale are corrected.
         """
-        n_clusters = _count("n_clusters", self.n_clusters, 1)
-        recipes = self.preprocessing
-        for recipe in recipes.values() if isinstance(recipes, Mapping) else [recipes]:
-            check_choice("preprocessing", recipe, ("auto", *RECIPES))
+        n_clusters = check_count("n_clusters", self.n_clusters, 1)
+        check_recipes(self.preprocessing)
         seed = self._seed()
         with progress.shown(self.verbose):
             views, cohort_names = _with_cohorts(self._first_input(X, mask), cohort)
-            result = first_fit(views, n_clusters, recipes, self.encoder, cohort_names, seed)
+            result = first_fit(views, n_clusters, self.preprocessing, self.encoder, cohort_names, seed)
         self._remember_input(X, views)
         self._model, self._evidence = result.model, result.evidence
         self._batches: list[tuple[int, int, int, int]] = []
@@ -129,7 +126,7 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
             As for `fit`. A batch may have any number of rows and lack any views.
         n_new_clusters : int or "auto", default "auto"
         """
-        n_new = _count("n_new_clusters", n_new_clusters, 0)
+        n_new = check_count("n_new_clusters", n_new_clusters, 0)
         if not self.__sklearn_is_fitted__():
             return self.fit(X, mask=mask, cohort=cohort)
         with progress.shown(self.verbose):
@@ -157,7 +154,7 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
         """
         check_is_fitted(self)
         self._model, self._evidence = recut(
-            self._model, _count("n_clusters", n_clusters, 1), len(self._batches) - 1
+            self._model, check_count("n_clusters", n_clusters, 1), len(self._batches) - 1
         )
         self.labels_ = self.resolve(self.labels_)
         return self
@@ -284,11 +281,6 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def _count(name: str, value: Any, low: int) -> int | None:
-    check_number(name, value, low, also=("auto",))
-    return None if value == "auto" else int(value)
 
 
 def _fingerprint(views: Views) -> int:

@@ -15,7 +15,7 @@ from subspan.preprocessing import choose_recipe
 from subspan.stream.history import History
 from subspan.stream.memory import remember
 from subspan.stream.model import IMAGE_CELLS, Front, Model
-from subspan.views import View, Views
+from subspan.views import View, Views, check_enough_rows
 
 _PILOT_ROWS = 2500
 
@@ -39,15 +39,11 @@ def first_fit(
     """Cluster a sample of the rows (all, if they are few enough), and label the rest block by block."""
     cells = sum(IMAGE_CELLS // 2 if view.form == "images" else view.row_cells for view in views)
     kept, copy_of = draw(views, sample_size(cells, n_clusters or 1))
-    if len(kept) < (n_clusters or 1):
-        raise InputError(
-            f"Cannot make {n_clusters} clusters from {len(kept)} distinct sample(s) with data; "
-            "identical rows always share a cluster."
-        )
+    check_enough_rows(n_clusters or 1, len(kept))
     raw = views.subset(kept).loaded()
     extractors = _clearest(fit_extractors(raw, encoder=encoder), raw, n_clusters, seed)
     sample = extractors.apply(raw)
-    front = Front(extractors, _recipes(sample, extractors, recipes), {})
+    front = Front(extractors, recipes_for(sample, extractors, recipes), {})
     front, views = front.with_cohorts(views, cohort_names, None, seed)
     cohorts = None if views.cohorts is None else views.cohorts[kept]
     sample = replace(front, extractors=Extractors(())).numeric(replace(sample, cohorts=cohorts))
@@ -80,7 +76,7 @@ def _clearest(extractors: Extractors, raw: Views, n_clusters: int | None, seed: 
     return Extractors(tuple(kept))
 
 
-def _recipes(sample: Views, extractors: Extractors, asked: str | Mapping[str, str]) -> tuple[str, ...]:
+def recipes_for(sample: Views, extractors: Extractors, asked: str | Mapping[str, str]) -> tuple[str, ...]:
     sources = [extractors.sources.get(name, name) for name in sample.names]
     by_view = dict.fromkeys(sources, asked) if isinstance(asked, str) else asked
     if unknown := set(by_view) - set(sources):

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from subspan.arrays import Array, Matrix
+from subspan.errors import InputError
 from subspan.views.container import Views
 
 
@@ -78,3 +79,11 @@ def distinct_rows(views: Views) -> tuple[Array, Array]:
     copy_of = np.full(views.n_samples, -1)
     copy_of[order] = np.cumsum(first) - 1
     return order[first], copy_of
+
+
+def check_enough_rows(n_clusters: int, n_distinct: int) -> None:
+    if n_clusters > n_distinct:
+        raise InputError(
+            f"Cannot make {n_clusters} clusters from {n_distinct} distinct sample(s) with data; "
+            "identical rows always share a cluster."
+        )

@@ -91,7 +91,7 @@ def in_callers_form(data: Any, views: Views, completed: Sequence[Matrix], view_c
         return dict(zip(views.names, completed, strict=True))
     if is_single(data) and view_columns is not None:
         return _rejoined(data, completed, view_columns)
-    by_name = isinstance(data, Mapping)
+    by_name = isinstance(data, Mapping) and not is_single(data)
     if by_name:
         named = {str(name): item for name, item in data.items()}
         items = [named.get(name) for name in views.names] if len(views) > 1 else list(named.values())

@@ -15,7 +15,7 @@ from subspan.views.container import Table
 def is_single(data: Any) -> bool:
     """Whether the data is one matrix (perhaps as nested lists), as opposed to a collection of views."""
     if isinstance(data, Mapping):
-        return False
+        return sparse.issparse(data)
     if not isinstance(data, list | tuple):
         return True
     return not any(item is None or isinstance(item, Table) or _looks_like_view(item) for item in data)
