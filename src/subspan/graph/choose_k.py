@@ -35,6 +35,16 @@ class Cohesion:
         return np.log((self.inner + _FLOOR) / (outer + _FLOOR))
 
     @property
+    def necks(self) -> Array:
+        """(k, k) the edges between each pair, over those that bisect the thinner of the two; 1 along a chain."""
+        waists = self.inner * self.share / 4
+        return (
+            self.links
+            / (1 / self.share + 1 / self.share[:, None])
+            / (np.minimum.outer(waists, waists) + 1e-12)
+        )
+
+    @property
     def score(self) -> float:
         modularity = self.share @ (1 - self.leak - self.share)
         return float(self.share @ self.contrast * np.sqrt(max(modularity, 0)))

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from subspan.arrays import Array, Sparse, one_hot
 from subspan.graph.choose_k import Cohesion, cohesion, smooth_signals
@@ -11,13 +10,25 @@ from subspan.graph.cut import cost_for, cut
 from subspan.graph.moves import communities, contracted, polish
 from subspan.graph.spectral import degrees, renumbered
 
-SMALLEST_BIRTH = 5
-_SUSPECT_BELOW = 0.5
-P = dict(pen=15.0, theta=0.7, link=0.3, poor=0.35, sig=1, st=0.04, sure=1.5)
+_SMALLEST_BIRTH = 5
+_SUSPECT_BELOW, _STRANGE_BELOW = 0.5, 0.35
+_ENTANGLED = 0.3
+_PRICE_OF_A_CLUSTER = 15.0
+"""In rows times contrast: what one more new cluster must add to be worth having."""
 
 
 @dataclass(frozen=True, eq=False)
-class Company:
+class Discovery:
+    labels: Array
+    """New clusters are numbered after the known ones."""
+    trust: Array
+    """Below 1 for a row that keeps away from the settled rows."""
+    explained: Array
+    """True for the rows of a new cluster, and of a known cluster's drift: they are rightly unlike the rest."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Company:
     """Each row's best known cluster, and how it mixes with the settled rows."""
 
     labels: Array
@@ -25,42 +36,52 @@ class Company:
     """The share of settled rows within two steps, relative to what that cluster's settled rows have."""
     traffic: Array
     """Per known cluster, the share of unsettled rows around a typical settled one."""
-
-    @property
-    def suspects(self) -> Array:
-        return self.mixing < _SUSPECT_BELOW
+    left_behind: Array
+    """Per known cluster, whether a good part of it has no unsettled row nearby."""
 
 
-def company(graph: Sparse, labels: Array, guesses: Array | None = None) -> Company:
-    """Spread the labels to the rows marked -1. `guesses` label those that no path connects to the others."""
+def _company(graph: Sparse, labels: Array, guesses: Array | int) -> _Company:
     settled, degree, k = labels >= 0, degrees(graph), labels.max() + 1
     votes = one_hot(np.maximum(labels, 0), k).toarray() * settled[:, None]
     edges = graph[~settled]
     for _ in range(10):
         votes[~settled] = edges @ votes / degree[~settled, None]
-    known = np.where(votes.max(axis=1) > 0, votes.argmax(axis=1), 0 if guesses is None else guesses)
+    known = np.where(votes.max(axis=1) > 0, votes.argmax(axis=1), guesses)
     one_step = graph @ settled.astype(np.float32) / degree
     share = (one_step + graph @ one_step / degree) / 2
-    usual = np.asarray(ndimage.median(share[settled], labels[settled], np.arange(k)))
-    return Company(known, np.where(settled, np.inf, share / np.maximum(usual[known], 1e-9)), 1 - usual)
+    usual, calm = np.array([np.quantile(share[labels == label], [0.5, 0.72]) for label in range(k)]).T
+    return _Company(
+        known, np.where(settled, np.inf, share / np.maximum(usual[known], 1e-9)), 1 - usual, calm > 0.98
+    )
 
 
 def discover(
-    graph: Sparse, labels: Array, n_new: int | None, seed: int = 0, guesses: Array | None = None
-) -> Array:
-    """Labels for the rows marked -1; new clusters, `n_new` of them if given, are numbered after the known.
+    graph: Sparse, labels: Array, n_new: int | None, seed: int = 0, guesses: Array | int = 0
+) -> Discovery:
+    """Label the rows marked -1, with `n_new` new clusters or with as many as there seem to be.
 
     Rows of known classes mix with settled rows and those of new classes do not. These suspects are cut
-    finely and merged back, and the most cohesive stage is kept.
+    finely and merged back, and the most cohesive stage is kept. `guesses` label the rows that no path
+    connects to a settled one.
     """
-    rng, settled, k = np.random.default_rng(seed), labels >= 0, labels.max() + 1
-    around = company(graph, labels, guesses)
-    suspects = around.suspects
+    around, k = _company(graph, labels, guesses), labels.max() + 1
+    suspects = around.mixing < _SUSPECT_BELOW
+    found, trust = around.labels, np.where(suspects, around.mixing, 1)
+    explained = np.zeros(len(labels), bool)
     if n_new:
-        suspects[np.argsort(around.mixing, kind="stable")[: SMALLEST_BIRTH * n_new]] = True
-        suspects &= ~settled
-    if n_new == 0 or suspects.sum() < (n_new or SMALLEST_BIRTH):
-        return around.labels
+        suspects[np.argsort(around.mixing, kind="stable")[: _SMALLEST_BIRTH * n_new]] = True
+        suspects &= labels < 0
+    if n_new != 0 and suspects.sum() >= (n_new or _SMALLEST_BIRTH):
+        found, parts = _grouped(graph, labels < 0, suspects, around, n_new, seed)
+        explained = found >= k
+        found = found if n_new else _without_drift(found, parts, around)
+    return Discovery(found, trust, explained)
+
+
+def _grouped(
+    graph: Sparse, movable: Array, suspects: Array, around: _Company, n_new: int | None, seed: int
+) -> tuple[Array, Cohesion]:
+    rng, k = np.random.default_rng(seed), len(around.traffic)
     among, current = graph[suspects][:, suspects], around.labels.copy()
     groups = communities(among, 1, rng)
     groups = communities(contracted(among, groups), 4, rng)[groups]
@@ -69,12 +90,13 @@ def discover(
     current[suspects] = k + groups
     cost, signals, stages = cost_for(graph), smooth_signals(graph, rng), []
     while True:
-        current = polish(graph, current, cost, rng, 4, ~settled)[0]
+        current = polish(graph, current, cost, rng, 4, movable)[0]
         found, sizes = cohesion(graph, current, signals), np.bincount(current)
         count, strange = len(sizes) - k, _strange(current, found, around, k)
         if count == n_new:
-            return current
-        stages.append((sizes @ found.contrast - P["pen"] * count, current, found, strange))
+            return current, found
+        if strange.all():
+            stages.append((sizes @ found.contrast - _PRICE_OF_A_CLUSTER * count, current, found))
         targets = _targets(found, k, strange, forced=n_new is not None)
         if not targets:
             break
@@ -84,17 +106,22 @@ def discover(
                 touched |= {cluster, target}
                 current = np.where(current == cluster, target if target >= 0 else around.labels, current)
         current = renumbered(current)
-    _, current, found, strange = max(
-        (stage for stage in stages if stage[3].all()), key=lambda stage: stage[0]
-    )
-    # A cluster that drifts leaves its old rows behind, and they see no traffic. Next to one that stands
-    # still, strangers are a new class; elsewhere they must also be set apart.
-    closest = found.links[k:, :k].argmax(axis=1)
-    born = (found.contrast[k:] > P["theta"]) | (around.traffic[closest] > P["st"])
-    return renumbered(np.where(np.append(np.ones(k, bool), born)[current], current, around.labels))
+    return max(stages, key=lambda stage: stage[0])[1:]
 
 
-def _strange(labels: Array, found: Cohesion, around: Company, k: int) -> Array:
+def _without_drift(labels: Array, found: Cohesion, around: _Company) -> Array:
+    """Hand back each group that merely continues a known cluster.
+
+    A drifting cluster is a thin chain that leaves its old rows behind, and its new end joins it with no neck.
+    """
+    k = len(around.traffic)
+    necks, thin = found.necks[k:, :k], found.inner * np.bincount(labels) < 10
+    closest = necks.argmax(axis=1)
+    drifts = (necks.max(axis=1) > 0.35) & thin[k:] & thin[closest] & around.left_behind[closest]
+    return renumbered(np.append(np.arange(k), np.where(drifts, closest, k + np.arange(len(drifts))))[labels])
+
+
+def _strange(labels: Array, found: Cohesion, around: _Company, k: int) -> Array:
     """Which new groups keep away from settled rows, by more than the luck of the draw."""
     new = labels >= k
     sizes = np.bincount(labels[new] - k)
@@ -102,8 +129,13 @@ def _strange(labels: Array, found: Cohesion, around: Company, k: int) -> Array:
     to_known = found.links[k:, :k]
     traffic = np.clip(around.traffic[to_known.argmax(axis=1)], np.median(around.traffic), 1)
     surprise = -sizes * (1 - mixing) * np.log(np.maximum(traffic, 0.05)) - np.log(len(labels) / sizes)
-    unlikely = (surprise > P["sig"]) | (found.contrast[k:] > P["sure"])
-    return (sizes >= SMALLEST_BIRTH) & (mixing < P["poor"]) & (to_known.max(axis=1) < P["link"]) & unlikely
+    unlikely = (surprise > 1) | (found.contrast[k:] > 1.5)
+    return (
+        (sizes >= _SMALLEST_BIRTH)
+        & (mixing < _STRANGE_BELOW)
+        & (to_known.max(axis=1) < _ENTANGLED)
+        & unlikely
+    )
 
 
 def _targets(found: Cohesion, k: int, strange: Array, forced: bool) -> list[tuple[int, int]]:

@@ -13,7 +13,7 @@ from subspan.multiview.anchors import fit_anchors, vote_shares
 from subspan.multiview.consensus import lay_out
 from subspan.multiview.points import look_in_blocks
 from subspan.multiview.sampling import draw
-from subspan.stream.discovery import company, discover
+from subspan.stream.discovery import discover
 from subspan.stream.history import History
 from subspan.stream.memory import remember
 from subspan.stream.model import Model
@@ -67,18 +67,16 @@ def update(
     guesses, novelty = before.copy(), np.zeros(len(order))
     guesses[unsettled] = model.anchors.judge(pool.subset(unsettled))[0].argmax(axis=1)
     novelty[unsettled] = model.anchors.novelty(pool.subset(unsettled))
-    found = discover(graph, pinned, n_new, model.seed, guesses)
-    born = found >= len(live)
+    discovery = discover(graph, pinned, n_new, model.seed, guesses)
+    found, born = discovery.labels, discovery.labels >= len(live)
     labels = np.where(born | (before < 0), found, before)
 
-    around = company(graph, pinned, guesses)
-    trust = np.minimum(
-        np.where(around.suspects, around.mixing, 1), (_UNUSUAL / np.maximum(novelty, _UNUSUAL)) ** 3
-    )
-    confidence = vote_shares(layout, labels) * np.where(born, 1, trust)
+    trust = np.minimum(discovery.trust, (_UNUSUAL / np.maximum(novelty, _UNUSUAL)) ** 3)
+    trust = np.where(discovery.explained, 1, trust)
+    confidence = vote_shares(layout, labels) * trust
     rows_since = np.append(np.cumsum([views.n_samples, *sizes[:0:-1]])[::-1], 0)
     waited = (batch - batches >= _HELD_BATCHES) & (rows_since[batches] >= _HELD_ROWS)
-    held, outlying = ~born & (trust < 1) & ~waited, ~born & waited & (novelty > _OUTLYING)
+    held, outlying = (trust < 1) & ~waited, (trust < 1) & waited & (novelty > _OUTLYING)
 
     history = model.history
     ids = np.append(live, history.next_id + np.arange(found.max() + 1 - len(live)))[labels]
