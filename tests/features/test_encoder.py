@@ -5,6 +5,7 @@ import pytest
 
 from subspan import InputError
 from subspan.features import encode, fit_extractors
+from subspan.features.encoder import load_encoder
 from subspan.views import as_views
 
 torch = pytest.importorskip("torch")
@@ -43,6 +44,15 @@ def test_a_convolutional_classifier_gives_its_pooled_features(tmp_path):
     network = save(transformers.ResNetForImageClassification(config), tmp_path)
     expected = network.resnet(**pixel_values(tmp_path)).pooler_output.detach().flatten(1)
     np.testing.assert_allclose(encode(IMAGES, tmp_path), expected, atol=1e-4)
+
+
+def test_an_image_goes_through_the_network_once(tmp_path):
+    tiny_dino(tmp_path)
+    sizes = []
+    load_encoder(tmp_path).network.register_forward_hook(lambda _, __, output: sizes.append(len(output[0])))
+    first, again = encode(IMAGES[:2], tmp_path), encode(IMAGES[[2, 1, 2, 0]], tmp_path)
+    assert sizes == [2, 1]
+    np.testing.assert_array_equal(again[[3, 1, 0]], [*first, again[2]])
 
 
 def test_a_folder_is_remembered_by_its_whole_path(tmp_path, monkeypatch):
