@@ -4,10 +4,12 @@ import re
 import sys
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from contextvars import Context
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -25,13 +27,18 @@ from subspan.io.writers import VIEW_WRITERS, write_csv
 from subspan.progress import track
 from subspan.views import ViewSchema
 
+T = TypeVar("T")
+
 _BLOCK_CELLS = 2**23
 
 
-def _blocks(given: Input, cells: int, description: str) -> Iterator[Input]:
-    """Parts of the input whose results, at `cells` numbers a row, are small. Cohorts are judged whole."""
-    blocks = [slice(None)] if given.cohort else row_blocks(given.views.n_samples, cells, _BLOCK_CELLS)
-    return map(given.subset, track(blocks, description, len(blocks)))
+def _by_block(function: Callable[[Input], T], given: Input, cells: int, description: str) -> Iterator[T]:
+    """`function` of parts whose results, at `cells` numbers a row, are small. Cohorts are judged whole."""
+    blocks = row_blocks(given.views.n_samples, cells, _BLOCK_CELLS)
+    if given.cohort or len(blocks) == 1:
+        return iter([function(given)])
+    # In a fresh context the estimator draws no progress bar of its own for each part.
+    return (Context().run(function, given.subset(rows)) for rows in track(blocks, description, len(blocks)))
 
 
 def print_labels(folder: Path, request: Request, novelty: bool, device: str | None) -> None:
@@ -39,22 +46,23 @@ def print_labels(folder: Path, request: Request, novelty: bool, device: str | No
     if novelty:
         need(model, "novelty_score", "score novelty")
     with opened(request.inheriting(reading), model) as given:
-        for number, block in enumerate(_blocks(given, 32 + model.n_clusters_, "Labelling")):
-            table = _labels(model, block)
-            if novelty:
-                table["novelty"] = model.novelty_score(block.views, **block.cohort)
+        tables = _by_block(partial(_labels, model, novelty), given, 32 + model.n_clusters_, "Labelling")
+        for number, table in enumerate(tables):
             write_csv(sys.stdout.buffer, table.round(4), header=not number)
     sys.stdout.buffer.flush()
 
 
-def _labels(model: Any, block: Input) -> pd.DataFrame:
+def _labels(model: Any, novelty: bool, block: Input) -> pd.DataFrame:
     views = block.views
     if not hasattr(model, "predict_proba"):
         return pd.DataFrame({"cluster": model.predict(views), "confidence": np.nan}, views.ids)
     shares, has_data = model.predict_proba(views, **block.cohort), views.mask.any(axis=1)
     best = np.asarray(getattr(model, "cluster_ids_", range(shares.shape[1])))[shares.argmax(axis=1)]
     confidence = np.where(has_data, shares.max(axis=1).astype(float), 0)
-    return pd.DataFrame({"cluster": np.where(has_data, best, -1), "confidence": confidence}, views.ids)
+    table = pd.DataFrame({"cluster": np.where(has_data, best, -1), "confidence": confidence}, views.ids)
+    return (
+        table.assign(novelty=model.novelty_score(views, **block.cohort).astype(float)) if novelty else table
+    )
 
 
 def write_imputed(folder: Path, request: Request, out: Path, extension: str | None, force: bool) -> None:
@@ -112,11 +120,13 @@ def _write_views(
             view.name: stack.enter_context(VIEW_WRITERS[extension](file, view, given.views.n_samples))
             for view, file in zip(views, files, strict=True)
         }
-        cells = sum(view.row_shape[0] for view in views)
-        for block in _blocks(given, cells * (4 if extension == "csv" else 1), "Filling gaps"):
-            filled = model.impute(block.views)
+        cells = sum(view.row_shape[0] for view in views) * (4 if extension == "csv" else 1)
+        parts = _by_block(
+            lambda part: (part.views.ids, model.impute(part.views)), given, cells, "Filling gaps"
+        )
+        for ids, filled in parts:
             for name, add_rows in writers.items():
-                add_rows(block.views.ids, dense(filled[name]))
+                add_rows(ids, dense(filled[name]))
 
 
 def _write_archive(model: Any, given: Input, views: list[ViewSchema], names: list[str], out: Path) -> None:

@@ -31,14 +31,18 @@ def run_demo(out: Path, force: bool) -> None:
     run.check_free(force)
     batches, truth = _write_digits(out / "digits")
     show(f"Fitting on the digits {_named(_ARRIVALS[0])}, with {_MISSING:.0%} of the views missing.")
-    fit_run(out, new_model("auto", len(_ARRIVALS[0]), 0), Request(batches[0], command=_COMMAND), force=force)
+    fit_run(out, new_model("auto", len(_ARRIVALS[0]), 0), _request(batches[0]), force=force)
     for files, digits in zip(batches[1:], _ARRIVALS[1:], strict=True):
         news = f"the digits {_named(digits)} among the known ones" if digits else "known digits only"
         show(f"\nA batch arrives with {news}; the model is not told.")
-        update_run(out, Request(files, command=_COMMAND))
+        update_run(out, _request(files))
     show("\nAll batches against the true digits:")
     print_scores(out / LABELS, truth, {})
     show(f"\nOpen {out / REPORT} in a browser. The input tables are in {out / 'digits'}.")
+
+
+def _request(files: list[str]) -> Request:
+    return Request(files, command=_COMMAND, describes_files=False)
 
 
 def _named(digits: tuple[int, ...]) -> str:

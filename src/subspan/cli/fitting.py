@@ -30,8 +30,6 @@ def new_model(
 ) -> Any:
     check_choice("--method", method, ("auto", "gmpmvc", "jssc"))
     model = estimator_class(method)()
-    if n_clusters == "auto" and model.n_clusters != "auto":
-        raise InputError(f"--method {method} needs the number of clusters, as in -k 3.")
     settings = {name: value for name, value in optional.items() if value is not None}
     if preprocessing:
         by_view = {name: recipe for name, _, recipe in (text.rpartition("=") for text in preprocessing)}

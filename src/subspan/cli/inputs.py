@@ -41,6 +41,7 @@ class Request:
     covariates: Path | None = None
     scheduler: str | None = None
     command: str = field(default_factory=_command_line)
+    describes_files: bool = True
 
     def inheriting(self, reading: dict[str, list[str]]) -> "Request":
         return replace(self, reading=reading | self.reading)
@@ -105,7 +106,8 @@ def opened(request: Request, model: Any) -> Iterator[Input]:
     if getattr(model, "encoder", None):
         options.setdefault("image_size", 224)
     data = read(request.files, like=model if is_fitted else None, **options)
-    say("\n".join(describe_files(data)))
+    if request.describes_files:
+        say("\n".join(describe_files(data)))
     with _cluster(request.scheduler) if request.scheduler else nullcontext():
         if request.scheduler:
             data = replace(data, tables={name: on_dask(table) for name, table in data.items()})

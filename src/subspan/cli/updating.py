@@ -54,7 +54,7 @@ def update_run(folder: Path, request: Request, n_new: int | str = "auto", device
                     views,
                     table=labels.assign(cluster=labels["cluster_now"]).rename_axis("id").reset_index(),
                     covariates=None if given.covariates is None else given.covariates.set_axis(views.ids),
-                    command=request.command,
+                    command="\n".join(dict.fromkeys(entry["command"] for entry in log["batches"])),
                     earlier=folder / REPORT,
                     **given.cohort,
                 )
@@ -92,9 +92,9 @@ def _revised(earlier: pd.DataFrame, model: Any) -> pd.DataFrame:
 
 def _summary(model: Any, batch: pd.DataFrame, before: set[int]) -> list[str]:
     clusters = batch["cluster"]
-    doubtful = np.asarray(getattr(model, "doubtful_", batch["confidence"] < 0.5)) & (clusters >= 0)
-    known = clusters[clusters.isin(before) & ~doubtful]
-    new = clusters[~clusters.isin({-1, *before}) & ~doubtful]
+    is_known = clusters.isin(before).to_numpy()
+    doubtful = is_known & np.asarray(getattr(model, "doubtful_", batch["confidence"] < 0.5))
+    known, new = clusters[is_known & ~doubtful], clusters[~is_known & (clusters >= 0)]
     born = ", ".join(
         f"cluster {cluster} ({size:,})" for cluster, size in new.value_counts().sort_index().items()
     )

@@ -123,7 +123,7 @@ def _parse(opened: Callable[[], TextIO], path: Path, options: Options, as_text: 
             _refuse_uneven_rows(opened, layout, path)
             raise InputError(f"In {path}, a quotation mark is never closed ({error}).") from error
     for at, cells in kept_as_text.items():
-        frame.isetitem(at, pd.Series(list(map(str.strip, cells)), frame.index, object))
+        frame.isetitem(at, pd.Series(list(map(str.strip, cells)), dtype=object))  # type: ignore[arg-type]
     last = frame.iloc[:, -1]
     if layout.width == 1:
         # In a lone column a blank line is a missing value, except at the end of the file.

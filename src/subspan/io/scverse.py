@@ -133,6 +133,6 @@ def read_scverse(path: Path, options: Options) -> Contents:
         name
         for name in obs
         if name == options.label_column
-        or (not options.label_column and names_labels(name.rpartition(":")[2]))
+        or (not options.label_column and names_labels(str(name).rpartition(":")[2]))
     ]
     return Contents(path, tables, notes, obs[named[0]].astype(object) if named else None, obs)

@@ -45,8 +45,10 @@ def _tidy(text: str) -> str:
 
 def as_text(column: pd.Series) -> pd.Series:
     """Cells as text, with NaN for the empty ones."""
-    text = pd.Series([_tidy(str(cell)) for cell in column.tolist()], column.index, object, column.name)
-    return text.mask(column.isna() | text.isin(MISSING))
+    codes, cells = pd.factorize(column)
+    texts = [_tidy(str(cell)) for cell in cells.tolist()]
+    spellings = np.array([*(np.nan if text in MISSING else text for text in texts), np.nan], object)
+    return pd.Series(spellings[codes], column.index, object, column.name)
 
 
 def row_ids(sheet: Sheet) -> pd.Index | None:

@@ -1,0 +1,160 @@
+import itertools
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from subspan import load
+from subspan.cli import run as run_module
+from subspan.cli.run import Run
+from subspan.metrics import accuracy
+
+SAME, NEW = "same/rna.csv same/protein.csv", "new/rna.csv new/protein.csv"
+
+
+def test_update_adds_rows_and_tells_known_from_new(subspan, table, snapshot):
+    before, truth = snapshot(), table("truth.csv")["kind"]
+    result = subspan(f"update run {NEW}")
+    labels = table("run/labels.csv")
+    assert snapshot()["labels.csv"].startswith(before["labels.csv"])
+    assert snapshot()["report.html"] != before["report.html"]
+    assert accuracy(truth, labels["cluster"]) == 1
+    known, new, doubtful = map(int, re.findall(r"(?:known|new|doubtful): +(\d+)", result.stdout))
+    assert known + new + doubtful == (labels["batch"] == 1).sum() == 80
+    assert new == (truth[table("new/rna.csv").index] == 3).sum()
+    assert "birth" in subspan("inspect run").stdout
+
+
+def test_the_same_batch_twice_changes_nothing(subspan, table, snapshot):
+    subspan(f"update run {SAME}")
+    before = snapshot()
+    table("same/rna.csv").iloc[::-1, ::-1].to_csv("rna.csv")
+    for files in (SAME, "rna.csv same/protein.csv", "old/rna.csv old/protein.csv"):
+        assert "already in the run" in subspan(f"update run {files}").stdout
+    assert snapshot() == before
+
+
+def test_rows_without_ids_are_numbered_on(subspan, table):
+    for batch in ("old", "same"):
+        np.save(f"{batch}.npy", table(f"{batch}/rna.csv"))
+    subspan("fit old.npy -k 3 -o out")
+    subspan("update out same.npy")
+    assert "already in the run" in subspan("update out same.npy").stdout
+    n_rows = len(np.load("old.npy")) + len(np.load("same.npy"))
+    assert table("out/labels.csv").index.tolist() == list(map(str, range(n_rows)))
+
+
+def test_a_batch_with_no_data_or_with_known_data_under_new_ids(subspan, table):
+    rna = table("same/rna.csv")
+    subspan("update run same/rna.csv")
+    rna.rename("copy{}".format).to_csv("rna.csv")
+    assert "nothing is learned" in subspan("update run rna.csv").stderr
+    (rna[:2] * np.nan).rename("void{}".format).to_csv("rna.csv")
+    assert "no data:  2" in subspan("update run rna.csv").stdout
+    labels = table("run/labels.csv")["cluster"]
+    assert labels.filter(like="copy").tolist() == labels[rna.index].tolist()
+    assert labels.filter(like="void").tolist() == [-1, -1]
+
+
+def test_an_id_that_returns_with_other_data_loses_neither_row(subspan, table):
+    table("old/rna.csv")[-2:].to_csv("rna.csv")
+    assert "came before with other data" in subspan("update run rna.csv").stderr
+    assert table("run/labels.csv").index.duplicated().sum() == 2
+    assert "ACC 1.0000" in subspan("score run truth.csv").stdout
+
+
+def test_earlier_rows_that_a_new_cluster_takes_are_told(subspan, table):
+    rna, truth = table("new/rna.csv"), table("truth.csv")["kind"]
+    strangers = rna[truth[rna.index] == 3]
+    strangers[:2].to_csv("first.csv")
+    rna.drop(strangers.index[:2]).to_csv("rest.csv")
+    subspan("update run first.csv")
+    given = table("run/labels.csv")["cluster"]
+    assert f"took 2 earlier rows: {strangers.index[0]!r}" in subspan("update run rest.csv").stdout
+    labels = table("run/labels.csv")
+    assert labels["cluster"][given.index].tolist() == given.tolist()
+    assert accuracy(truth, labels["cluster_now"]) == 1
+
+
+def test_ids_that_look_like_formulas_are_escaped_and_still_join(subspan, table):
+    def risky(name):
+        return ["=SUM(%s)", "'=%s", "@%s", "-%s+1", "+a%s"][int(name) % 5] % name
+
+    for path in ("old/rna.csv", "same/rna.csv", "truth.csv"):
+        table(path).rename(risky).rename(columns={"rna_0": "=cmd"}).to_csv(path)
+    subspan("fit old/rna.csv -k 3 -o out")
+    subspan("update out same/rna.csv")
+    subspan("impute out same/rna.csv -o filled")
+    ids = [*table("old/rna.csv").index, *table("same/rna.csv").index]
+    assert table("out/labels.csv").index.tolist() == ["'" + name for name in ids]
+    assert table("filled/rna.csv").columns[0] == "'=cmd"
+    assert "already in the run" in subspan("update out filled/rna.csv").stdout
+    result = subspan("score out/labels.csv truth.csv")
+    assert f"Scored {len(ids)} samples" in result.stderr
+    assert "ACC 1.0000" in result.stdout
+
+
+def test_a_kill_at_any_step_leaves_the_run_before_or_after(subspan, snapshot, monkeypatch):
+    """A copy of the folder just before each rename is what a kill at that moment would leave."""
+    before, moments = snapshot(), itertools.count()
+
+    def copying_first(step):
+        def copy_then_step(*arguments):
+            shutil.copytree("run", f"killed{next(moments)}")
+            return step(*arguments)
+
+        return copy_then_step
+
+    with monkeypatch.context() as patch:
+        for name in ("rename", "replace", "rmdir"):
+            patch.setattr(Path, name, copying_first(getattr(Path, name)))
+        subspan(f"update run {NEW}")
+    after, outcomes = snapshot(), []
+    commands = itertools.cycle(["score {}/labels.csv truth.csv", "predict {} same/rna.csv", "inspect {}"])
+    for folder in map("killed{}".format, range(next(moments))):
+        subspan(next(commands).format(folder))
+        outcomes.append([before, after].index(snapshot(folder)))
+    assert outcomes == sorted(outcomes)
+    assert min(outcomes.count(0), outcomes.count(1)) >= 5
+    subspan(f"update killed2 {NEW}")
+    assert snapshot("killed2")["labels.csv"] == after["labels.csv"]
+
+
+def test_a_failure_while_writing_changes_nothing(subspan, snapshot, monkeypatch):
+    def fail(*_):
+        raise OSError(28, "No space left on device", "seen.npy")
+
+    before = snapshot()
+    monkeypatch.setattr(run_module.np, "save", fail)
+    assert "No space left" in subspan(f"update run {NEW}", 2).stderr
+    assert snapshot() == before
+
+
+def test_two_updates_at_once_lose_nothing(table):
+    with Run(Path("run")).locked():
+        commands = (
+            [sys.executable, "-m", "subspan", "update", "run", *files.split()] for files in (SAME, NEW)
+        )
+        jobs = [subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE) for line in commands]
+        first_lines = [job.stderr.readline() for job in jobs]
+    for job in jobs:
+        job.communicate()
+    assert [(job.returncode, line[:7]) for job, line in zip(jobs, first_lines, strict=True)] == [
+        (0, b"Waiting")
+    ] * 2
+    everyone = pd.concat(table(f"{batch}/rna.csv") for batch in ("old", "same", "new"))
+    assert sorted(table("run/labels.csv").index) == sorted(everyone.index)
+    assert load("run/model.subspan").batches_["rows"].sum() == len(everyone)
+
+
+@pytest.mark.parametrize("sep", [",", ";"])
+def test_an_edited_labels_file_is_kept_or_refused(subspan, table, sep):
+    table("run/labels.csv").assign(remark="NA").to_csv("run/labels.csv", sep=sep)
+    edited = Path("run/labels.csv").read_text()
+    subspan(f"update run {SAME}", 0 if sep == "," else 2)
+    assert Path("run/labels.csv").read_text().startswith(edited)
