@@ -30,8 +30,12 @@ def ours(views, k, seed, estimator=GMPMVC, **settings):
     return estimator(k, random_state=seed, **settings).fit_predict(views)
 
 
+def for_daimc(rows, first):
+    """DAIMC is cubic in a view's width and sensitive to scale; rows of length 10 were the best tried."""
+    return 10 * unit_rows(peers.principal_components(rows, first))
+
+
 def methods(name):
-    """The peers get tf-idf on text. DAIMC is cubic in a view's width, so it gets 100 components."""
     prepare = peers.tf_idf if name == "bbcsport" else peers.standardised
     return {
         "GM-PMVC": ours,
@@ -39,7 +43,7 @@ def methods(name):
         "given-order": partial(ours, row_order="given"),
         "sorted-leak": partial(ours, row_order="given"),
         "t-SVD-MSC": partial(ours, n_components=0),
-        "DAIMC": partial(peers.daimc, prepare=partial(peers.principal_components, first=prepare)),
+        "DAIMC": partial(peers.daimc, prepare=partial(for_daimc, first=prepare)),
         "NEMO": partial(peers.nemo, prepare=prepare, ratio="k"),
     }
 
