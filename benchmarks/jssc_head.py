@@ -24,8 +24,7 @@ def study(name, before, after, rows, truth):
     n_old, n_new = len(old), after.n_clusters_ - before.n_clusters_
     known = old[remembered := first_of_each(old)]
     training = np.concatenate([points[:n_old][remembered], points[n_old:]])
-    labels = discover(training, known, n_new, 0)
-    training, labels = training[labels >= 0], labels[labels >= 0]
+    labels, _ = discover(training, known, n_new, 0)
     warm = initial_head(training, labels, after.subspace_dim)
     cold = warm.copy()
     cold[-n_new:] = np.random.default_rng(0).normal(0, points.shape[1] ** -0.5, cold[-n_new:].shape)
@@ -50,9 +49,9 @@ def study(name, before, after, rows, truth):
         f"{name}: ACC by the head's start, first draw", pd.concat(grid, axis=1).rename_axis(["eta1", "eta2"])
     )
 
-    figure = Figure((14, 4), layout="constrained")
+    figure = Figure((16, 4), layout="constrained")
     first, *others = figure.subplots(1, 3)
-    plot.convergence(after, ax=first)
+    plot.convergence(after, ax=first).legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     for ax, start in zip(others, starts, strict=True):
         curves = pd.DataFrame({epochs: accuracies(start, (1, 1), epochs) for epochs in (0, 2, 5, 10, 20)}).T
         curves.plot(

@@ -17,17 +17,15 @@ def test_splitting_stops_at_the_classes():
     assert accuracy(truth, split(points, 0.1, 0)) == 1
 
 
-def test_merging_joins_the_parts_of_a_class_and_never_two_old_clusters():
-    points, _ = draw(np.repeat([0, 0, 1, 1, 2, 2], 30))
-    parts = np.repeat(np.arange(6), 30)
-    assert merge(points, parts, 3, 0.1)[::30].tolist() == [0, 1, 2, 2, 3, 3]
+def test_merging_joins_the_parts_of_a_class():
+    points, truth = draw(np.repeat([0, 0, 1, 2, 2, 2], 30))
+    assert accuracy(truth, merge(points, np.repeat(np.arange(6), 30), 0.1)) == 1
 
 
 @pytest.mark.parametrize("n_new", [None, 2])
 def test_a_flood_of_one_old_class_is_not_new(n_new):
     known = np.arange(90) % 3
     points, truth = draw(known, np.zeros(900, int), np.repeat([3, 4], 25))
-    labels = discover(points, known, n_new, 0)
-    assert accuracy(truth[labels >= 0], labels[labels >= 0]) == 1
+    labels, _ = discover(points, known, n_new, 0)
+    assert accuracy(truth, labels) == 1
     assert labels[:90].tolist() == known.tolist()
-    assert (labels[-50:] >= 3).all()

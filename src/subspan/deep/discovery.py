@@ -2,21 +2,20 @@
 
 import numpy as np
 
-from subspan.arrays import Array, Sparse, one_hot, scale_rows
+from subspan.arrays import Array, Sparse
 from subspan.graph.choose_k import cohesion, smooth_signals
 from subspan.graph.cut import cut
 from subspan.graph.moves import contracted
 from subspan.graph.neighbors import nearest, neighbor_graph
-from subspan.graph.spectral import degrees
+from subspan.graph.spectral import renumbered
 from subspan.multiview.anchors import place_in_cluster
+from subspan.stream import discovery as novelty
 
 MEMORY = 200
 """The most rows that the model keeps of a cluster."""
 _NEIGHBORS = 8
 _SMALLEST = 5
-_STRANGE = 0.5
 _STRICTNESS = 0.45
-_ABSORBED = 0.3
 
 
 def expression_graph(points: Array) -> Sparse:
@@ -34,60 +33,21 @@ def first_of_each(labels: Array) -> Array:
     return place_in_cluster(labels) < MEMORY
 
 
-def discover(points: Array, known: Array, n_new: int | None, seed: int) -> Array:
-    """Labels for whitened rows, of which the first have the `known` ones, 0 to k - 1, and keep them.
+def discover(points: Array, known: Array, n_new: int | None, seed: int) -> tuple[Array, Array]:
+    """Labels for whitened rows, of which the first have the `known` ones, and which labels are provisional.
 
-    New clusters count on from k: exactly `n_new`, if given. A row that fits no cluster gets -1.
+    The default method's test tells which rows are new. They are cut into `n_new` clusters or, with no
+    count given, start as one, which is split and merged. New clusters are numbered after the known ones.
     """
-    n_old, k = len(known), known.max() + 1
-    graph = expression_graph(points)
-    walk = scale_rows(graph, 1 / degrees(graph))
-    mixing = _mixing(points, walk, n_old)
-    count = max((mixing < _STRANGE).sum(), _SMALLEST * (n_new or 0))
-    strangers = n_old + np.sort(mixing.argsort(kind="stable")[:count])
-    labels = np.concatenate([known, np.full(len(mixing), -1)])
+    pinned = np.concatenate([known, np.full(len(points) - len(known), -1)])
+    found, k = novelty.discover(expression_graph(points), pinned, n_new, seed), known.max() + 1
+    labels, new = found.labels.copy(), found.labels >= k
     if n_new:
-        strangers = _unabsorbed(points, labels, strangers, n_new, seed)
-        labels[strangers] = k + clustered(points[strangers], n_new, seed)
-    elif n_new is None and len(strangers) >= _SMALLEST:
-        threshold = _STRICTNESS * _tolerated_link(points[:n_old], known, seed)
-        labels[strangers] = k + split(points[strangers], threshold, seed)
-        labels = merge(points, _spread(walk, labels, n_old), k, threshold)
-    labels = _spread(walk, labels, n_old)
-    labels[strangers[labels[strangers] < k]] = -1
-    return labels
-
-
-def _mixing(points: Array, walk: Sparse, n_old: int) -> Array:
-    """How often two steps from each new row end on an old row, relative to its nearest old rows.
-
-    It is about 1 in a known class, however many rows of it the batch has, and about 0 in a new one.
-    """
-    share = walk @ (walk @ (np.arange(len(points)) < n_old))
-    return share[n_old:] / (share[nearest(points[:n_old], _NEIGHBORS, points[n_old:])[0]].mean(axis=1) + 1e-9)
-
-
-def _unabsorbed(points: Array, labels: Array, strangers: Array, n_new: int, seed: int) -> Array:
-    """The strangers without the groups that an old cluster absorbs, which would waste a new one."""
-    if len(strangers) <= _SMALLEST * n_new:
-        return strangers
-    k, pieces = labels.max() + 1, labels.copy()
-    pieces[strangers] = k + clustered(points[strangers], n_new + 2, seed)
-    left = strangers[merge(points, pieces, k, np.inf)[strangers] >= k]
-    return left if len(left) >= _SMALLEST * n_new else strangers
-
-
-def _spread(walk: Sparse, labels: Array, n_old: int, steps: int = 10) -> Array:
-    """Each later row's label after a vote that spreads over the graph. No cluster empties."""
-    start = one_hot(labels + 1).toarray()[:, 1:]
-    votes = start
-    for _ in range(steps):
-        votes = 0.9 * (walk @ votes) + 0.1 * start
-        votes[:n_old] = start[:n_old]
-    voted = np.where(votes.any(axis=1), votes.argmax(axis=1), -1)
-    while len(emptied := np.setdiff1d(labels[labels >= 0], voted)):
-        voted = np.where(np.isin(labels, emptied), labels, voted)
-    return voted
+        labels[new] = k + clustered(points[new], n_new, seed)
+    elif new.any():
+        threshold = _STRICTNESS * _tolerated_link(points[: len(known)], known, seed)
+        labels[new] = k + merge(points[new], split(points[new], threshold, seed), threshold)
+    return labels, (found.trust < 1) & ~found.explained
 
 
 def links(graph: Sparse, labels: Array) -> Array:
@@ -124,27 +84,14 @@ def split(points: Array, threshold: float, seed: int) -> Array:
     return labels
 
 
-def merge(points: Array, labels: Array, n_kept: int, threshold: float) -> Array:
-    """Merge linked clusters, the strongest link first, and dissolve tiny ones. The first `n_kept` stay.
+def merge(points: Array, labels: Array, threshold: float) -> Array:
+    """Labels from merging the two most linked clusters while their link is above the threshold.
 
     More rows weaken every link, so a cluster is judged by as many rows as an old one would have.
     """
-    judged = first_of_each(labels) & (labels >= 0)
+    judged = first_of_each(labels)
     graph = expression_graph(points[judged])
-    while labels.max() >= n_kept:
-        link = np.tril(links(graph, labels[judged]))
-        link[:n_kept] = 0
-        link[:, :n_kept] /= _ABSORBED
-        link[:, n_kept:] /= threshold
-        sizes = np.bincount(labels[labels >= 0])
-        smallest = max(_SMALLEST, np.median(sizes[:n_kept]) / 12)
-        if link.max() >= 1:
-            gone, into = np.unravel_index(link.argmax(), link.shape)
-        elif sizes[n_kept:].min() < smallest:
-            gone, into = n_kept + sizes[n_kept:].argmin(), np.intp(-1)
-            keep = labels[judged] != gone
-            graph, judged = graph[keep][:, keep], judged & (labels != gone)
-        else:
-            break
-        labels = np.where(labels == gone, into, labels - (labels > gone))
+    while (link := links(graph, labels[judged])).max() > threshold:
+        into, gone = np.unravel_index(link.argmax(), link.shape)
+        labels = renumbered(np.where(labels == gone, into, labels))
     return labels

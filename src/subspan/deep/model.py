@@ -20,7 +20,7 @@ from subspan.records import record
 from subspan.views.identity import row_digests
 
 _DEFAULT_EPOCHS = 20
-_MOST_HELD = 500
+_MOST_HELD, _HELD_BATCHES = 500, 3
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Model:
     memory: Array
     """A uniform sample of each cluster's inputs, which stands for the old rows in an update."""
     memory_labels: Array
-    """-1 for a row that fitted no cluster; it joins the next batch, so that slow arrivals add up."""
+    """-b for a row that fitted no cluster in b batches. It joins the next, so that slow arrivals add up."""
 
     def points(self, rows: Matrix, device: torch.device) -> Array:
         return whitened(self.backbone.features(self.backbone.prepare(rows), device), self.axes)
@@ -110,17 +110,11 @@ def update(model: Model, rows: Matrix, n_new: int | None, settings: Settings, se
     known = model.memory_labels[~held]
     inputs = np.concatenate([model.memory[~held], batch, model.memory[held]])
     axes, points = _whitened_features(model.backbone, inputs, session)
-    labels = discover(points, known, n_new, session.seed)
-    labels = _without_leftovers(labels, len(known) + len(batch)) if n_new is None else labels
-    placed = labels >= 0
-    head = _head(points[placed], labels[placed], len(known), settings, session)
+    labels, provisional = discover(points, known, n_new, session.seed)
+    head = _head(points, labels, len(known), settings, session)
+    waited = np.concatenate([np.zeros(len(known) + len(batch), int), -model.memory_labels[held]])
+    labels = np.where(provisional & (waited < _HELD_BATCHES), -1 - waited, labels)
     return Model(model.backbone, axes, head, *_remembered(inputs, labels))
-
-
-def _without_leftovers(labels: Array, first_held: int) -> Array:
-    """Dissolve the clusters that hold nothing but the rows left over from earlier batches."""
-    alive = np.unique(labels[:first_held][labels[:first_held] >= 0])
-    return np.where(np.isin(labels, alive), alive.searchsorted(labels), -1)
 
 
 def _whitened_features(backbone: Backbone, inputs: Array, session: Session) -> tuple[Array, Array]:
