@@ -54,7 +54,7 @@ def mapped(samples: pd.DataFrame, points: Array) -> pd.DataFrame:
 
 def with_remembered(model: Any, samples: pd.DataFrame, points: Array) -> tuple[pd.DataFrame, Array]:
     """A batch's samples followed by some that the model keeps from before, which are marked `earlier`."""
-    samples = samples.assign(earlier=False)
+    samples = samples.assign(earlier=False).astype({"confidence": float})
     if not hasattr(model, "remembered") or len(model.batches_) < 2:
         return samples, points
     ids, labels, coordinates = model.remembered()
