@@ -3,6 +3,7 @@
 import copy
 import resource
 import time
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -63,7 +64,8 @@ def refitted_autoencoder(rows, k, seed):
     encoder, _ = pretrain(inputs, PRESETS[preset_for(inputs.shape[1:])], 10, Session(CPU, seed))
     graph = expression_graph(unit_codes(encoder, inputs).numpy())
     graph.indices, graph.indptr = graph.indices.astype(np.int32), graph.indptr.astype(np.int32)
-    return spectral_clustering(graph, n_clusters=k, assign_labels="cluster_qr", random_state=seed)
+    with warnings.catch_warnings(action="ignore"):
+        return spectral_clustering(graph, n_clusters=k, assign_labels="cluster_qr", random_state=seed)
 
 
 def one_draw(name, rows, truth, seed, options):

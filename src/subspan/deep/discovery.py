@@ -3,9 +3,8 @@
 import numpy as np
 
 from subspan.arrays import Array, Sparse
-from subspan.graph.choose_k import cohesion, smooth_signals
+from subspan.graph.cohesion import Cohesion, cohesion, smooth_signals
 from subspan.graph.cut import cut
-from subspan.graph.moves import contracted
 from subspan.graph.neighbors import nearest, neighbor_graph
 from subspan.graph.spectral import renumbered
 from subspan.multiview.anchors import place_in_cluster
@@ -40,22 +39,21 @@ def discover(points: Array, known: Array, n_new: int | None, seed: int) -> tuple
     count given, start as one, which is split and merged. New clusters are numbered after the known ones.
     """
     pinned = np.concatenate([known, np.full(len(points) - len(known), -1)])
-    found, k = novelty.discover(expression_graph(points), pinned, n_new, seed), known.max() + 1
+    graph, k = expression_graph(points), known.max() + 1
+    found = novelty.discover(graph, pinned, 0 if n_new == 0 else None, seed)
     labels, new = found.labels.copy(), found.labels >= k
     if n_new:
+        # Told the count, the test may reach it by handing a whole new class to an old cluster.
+        new |= novelty.discover(graph, pinned, n_new, seed).labels >= k
         labels[new] = k + clustered(points[new], n_new, seed)
     elif new.any():
-        threshold = _STRICTNESS * _tolerated_link(points[: len(known)], known, seed)
+        threshold = _STRICTNESS * _tolerated_link(points[: len(known)], known)
         labels[new] = k + merge(points[new], split(points[new], threshold, seed), threshold)
-    return labels, (found.trust < 1) & ~found.explained
+    return labels, (found.trust < 1) & ~found.explained & ~new
 
 
-def links(graph: Sparse, labels: Array) -> Array:
-    """cut / volume a + cut / volume b for each pair of clusters: 0 if they are apart, 1 if fully mixed."""
-    between = contracted(graph, labels).toarray()
-    shares = between / np.maximum(between.sum(axis=1, keepdims=True), 1e-12)
-    np.fill_diagonal(shares, 0)
-    return shares + shares.T
+def _cohesion(graph: Sparse, labels: Array) -> Cohesion:
+    return cohesion(graph, labels, smooth_signals(graph, np.random.default_rng(0)))
 
 
 def _halves(points: Array, seed: int) -> tuple[Array, float]:
@@ -64,13 +62,12 @@ def _halves(points: Array, seed: int) -> tuple[Array, float]:
         return np.zeros(len(points), int), np.inf
     graph = expression_graph(points)
     halves = cut(graph, 2, seed)
-    return halves, links(graph, halves)[0, 1] if np.bincount(halves).min() >= _SMALLEST else np.inf
+    return halves, _cohesion(graph, halves).links[0, 1] if np.bincount(halves).min() >= _SMALLEST else np.inf
 
 
-def _tolerated_link(points: Array, known: Array, seed: int) -> float:
+def _tolerated_link(points: Array, known: Array) -> float:
     """How weakly the halves of a typical old cluster are linked: that tells how fine clusters are."""
-    graph = expression_graph(points)
-    inner = cohesion(graph, known, smooth_signals(graph, np.random.default_rng(seed))).inner
+    inner = _cohesion(expression_graph(points), known).inner
     return float(np.clip(np.median(inner), 0.02, 0.25))
 
 
@@ -91,7 +88,7 @@ def merge(points: Array, labels: Array, threshold: float) -> Array:
     """
     judged = first_of_each(labels)
     graph = expression_graph(points[judged])
-    while (link := links(graph, labels[judged])).max() > threshold:
+    while (link := _cohesion(graph, labels[judged]).links).max() > threshold:
         into, gone = np.unravel_index(link.argmax(), link.shape)
         labels = renumbered(np.where(labels == gone, into, labels))
     return labels

@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from subspan.arrays import Array, Sparse, unit_rows
+from subspan.arrays import Array, unit_rows
 from subspan.deep.discovery import clustered, expression_graph
 from subspan.deep.inputs import ImageInput, image_inputs
 from subspan.deep.subspaces import whitened, whitening
-from subspan.graph.choose_k import evidence_for_k
+from subspan.graph.choose_k import Neighborhoods, evidence_for_k
 from subspan.graph.cut import cut
 from subspan.graph.moves import contracted
 
-_TRIAL_ROWS = 1500
+_TRIAL_ROWS, _PROBES = 1500, 300
 
 
 def pseudo_labels(codes: Array, n_clusters: int, seed: int) -> Array:
-    return clustered(whitened(codes, whitening(codes, seed)), n_clusters, seed)
+    return clustered(_points(codes, seed), n_clusters, seed)
 
 
 def count_clusters(inputs: Array, seed: int) -> int:
@@ -25,8 +25,7 @@ def count_clusters(inputs: Array, seed: int) -> int:
     mean = rows.mean(axis=0)
     root = np.linalg.qr(rows - mean, mode="r") / len(rows) ** 0.5
     reference = mean + np.random.default_rng(seed).standard_normal((len(rows), len(root)), np.float32) @ root
-    evidence = evidence_for_k(_graph(rows, seed), _graph(reference, seed), seed)
-    return max(evidence, key=evidence.__getitem__)
+    return int(evidence_for_k(_neighborhoods(rows, seed), _neighborhoods(reference, seed), seed)[1].max()) + 1
 
 
 def best_input(images: Array, n_clusters: int | None, seed: int) -> ImageInput:
@@ -37,13 +36,20 @@ def best_input(images: Array, n_clusters: int | None, seed: int) -> ImageInput:
         inputs = prepare(sample)
         if (count := n_clusters or count_clusters(inputs, seed)) == 1:
             return 0.0
-        graph = _graph(inputs, seed)
+        graph = expression_graph(_points(inputs, seed))
         shares = contracted(graph, cut(graph, count, seed)).toarray() / graph.sum()
         return shares.trace() - (shares.sum(axis=1) ** 2).sum()
 
     return max(image_inputs(images.shape[1:]), key=modularity)
 
 
-def _graph(rows: Array, seed: int) -> Sparse:
+def _points(rows: Array, seed: int) -> Array:
     points = unit_rows(rows.reshape(len(rows), -1))
-    return expression_graph(whitened(points, whitening(points, seed)))
+    return whitened(points, whitening(points, seed))
+
+
+def _neighborhoods(rows: Array, seed: int) -> Neighborhoods:
+    points = _points(rows, seed)
+    similarities = points[:_PROBES] @ points.T
+    np.fill_diagonal(similarities, np.inf)
+    return Neighborhoods(expression_graph(points), np.argsort(-similarities, axis=1))
