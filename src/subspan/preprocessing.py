@@ -17,8 +17,8 @@ class Preparation:
     """A recipe with the statistics that it learned. Sparse rows stay sparse, and are not centred."""
 
     recipe: str
-    unit: float
-    """What the values are divided by first, which makes every recipe blind to their scale."""
+    unit: Array
+    """What the values, or each column's, are divided by first; it makes every recipe blind to scale."""
     centre: Array
     scale: Array
 
@@ -58,27 +58,28 @@ def choose_recipe(rows: Matrix) -> str:
         return "measurements" if mixed_units else "embedding"
     if len(positive) < 0.1 * n * d:
         return "text"
-    positive = positive[:: 1 + len(positive) // _SAMPLED_CELLS].astype(np.float64)
-    if d < 200 and not _whole_multiples(positive):
+    if d < 200 and not _step(positive):
         return "measurements" if deviations.max() > 100 * np.median(deviations) else "magnitudes"
     tail = np.quantile(positive, 0.999) / np.median(positive)
     depths = _row_sums(_floats(rows, _magnitude(rows)))
     uneven = np.log(depths[depths > 0]).std() > 0.2
-    return "counts" if tail > 100 or (uneven and tail > 5 and _whole_multiples(positive)) else "magnitudes"
+    return "counts" if tail > 100 or (uneven and tail > 5 and _step(positive)) else "magnitudes"
 
 
 def fit_preparation(rows: Matrix, recipe: str, name: str) -> Preparation:
     """Learn a recipe's statistics from a view's rows."""
     cells = _cells(rows)
-    unit = _magnitude(rows)
-    if recipe in _NON_NEGATIVE:
-        if (cells < 0).any():
-            raise InputError(f"View {name!r} has negative values, so it cannot be prepared as {recipe!r}.")
+    unit = np.array([_magnitude(rows)])
+    if recipe in _NON_NEGATIVE and (cells < 0).any():
+        raise InputError(f"View {name!r} has negative values, so it cannot be prepared as {recipe!r}.")
+    if recipe in _NON_NEGATIVE and (cells > 0).any():
+        unit[0] = np.quantile(cells[cells > 0], 0.2)
         if recipe == "counts":
+            # Each gene's pseudocount is its own mean and a few reads. The logarithm is then nearly
+            # linear over sampling noise, so a shallow sample is noisier than a deep one but not biased.
             depths = _row_sums(_floats(rows, 1.0))
-            cells = _cells(_shares(_floats(rows, 1.0))[depths >= np.median(depths)])
-        positive = cells[cells > 0]
-        unit = float(np.quantile(positive, 0.2)) if len(positive) else 1.0
+            one_read = min(_step(cells[cells > 0]) or np.inf, unit[0]) / np.median(depths[depths > 0])
+            unit = column_moments(_shares(_floats(rows, 1.0)))[0] + 3 * one_read
     reshaped = _reshaped(rows, recipe, unit)
     centre, deviations = column_moments(reshaped)
     varying = deviations > 1e-6 * np.abs(centre) * (rows.dtype != np.float64) + 1e-13 * np.abs(centre)
@@ -112,7 +113,7 @@ def column_moments(rows: Matrix) -> tuple[Array, Array]:
     return means, np.sqrt(np.einsum("ij,ij->j", centred, centred).astype(np.float64) / known)
 
 
-def _reshaped(rows: Matrix, recipe: str, unit: float) -> Matrix:
+def _reshaped(rows: Matrix, recipe: str, unit: Array) -> Matrix:
     """A copy after the recipe's cell-by-cell step, which keeps zeros at zero."""
     rows = _floats(_shares(_floats(rows, 1.0)) if recipe == "counts" else rows, unit)
     cells = _cells(rows)
@@ -133,8 +134,10 @@ def _with_cells(rows: Matrix, cells: Array) -> Matrix:
     )
 
 
-def _floats(rows: Matrix, unit: float) -> Matrix:
+def _floats(rows: Matrix, unit: Array | float) -> Matrix:
     kind = np.float64 if rows.dtype == np.float64 else np.float32
+    if sparse.issparse(rows) and np.size(unit) > 1:
+        unit = np.take(unit, rows.indices)
     return _with_cells(rows, np.multiply(_cells(rows), 1 / unit, dtype=kind, casting="unsafe"))
 
 
@@ -152,8 +155,10 @@ def _shares(rows: Matrix) -> Matrix:
     return scale_rows(rows, 1 / np.where(depths > 0, depths, 1))
 
 
-def _whole_multiples(positive: Array) -> bool:
-    """Whether the values are counts of something: whole multiples of one step."""
+def _step(positive: Array) -> float:
+    """The step of which the values are whole multiples, as counts are; zero if there is none."""
+    positive = positive[:: 1 + len(positive) // _SAMPLED_CELLS].astype(np.float64)
     step = np.diff(np.unique(positive), prepend=0)[:1000].min()
     steps = positive[positive <= 1000 * step] / step
-    return len(steps) > 0.1 * len(positive) and bool(np.abs(steps - steps.round()).max() < 0.05)
+    whole = len(steps) > 0.1 * len(positive) and np.abs(steps - steps.round()).max() < 0.05
+    return float(step) if whole else 0.0

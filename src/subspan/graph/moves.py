@@ -128,8 +128,8 @@ def polish(
     return kept, lowest
 
 
-def merged(graph: Sparse, labels: Array, n_clusters: int, cost: Cost) -> Array:
-    """The labels after merging the cheapest pairs of clusters until `n_clusters` are left."""
+def merged(graph: Sparse, labels: Array, n_clusters: int, cost: Cost | None = None) -> Array:
+    """The labels after merging the cheapest pairs, or without a cost the most linked, down to `n_clusters`."""
     between = contracted(graph, labels).toarray().astype(np.float64)
     volume = np.bincount(labels, degrees(graph))
     leader, alive = np.arange(len(volume)), np.ones(len(volume), bool)
@@ -137,12 +137,13 @@ def merged(graph: Sparse, labels: Array, n_clusters: int, cost: Cost) -> Array:
         first, second = np.nonzero(np.triu(between, 1))
         smallest = np.flatnonzero(alive)[np.argsort(volume[alive])[:2]]
         first, second = np.append(first, smallest[0]), np.append(second, smallest[1])
-        inside = between.diagonal()
-        term = cost.terms(inside[alive], volume[alive])
-        change = term(
-            inside[first] + inside[second] + 2 * between[first, second], volume[first] + volume[second]
-        )
-        change -= term(inside, volume)[first] + term(inside, volume)[second]
+        inside, crossing = between.diagonal(), between[first, second]
+        if cost is None:
+            change = -crossing / volume[first] - crossing / volume[second]
+        else:
+            term = cost.terms(inside[alive], volume[alive])
+            change = term(inside[first] + inside[second] + 2 * crossing, volume[first] + volume[second])
+            change -= term(inside, volume)[first] + term(inside, volume)[second]
         touched: set[int] = set()
         for pair in np.argsort(change)[: 1 + excess // 6]:
             a, b = first[pair], second[pair]

@@ -39,12 +39,16 @@ def eigenvectors(graph: Sparse, count: int, seed: int = 0) -> tuple[Array, Array
     return values[::-1][:count], basis[:, ::-1][:, :count]
 
 
-def eigengap(graph: Sparse, n_clusters: int, seed: int = 0) -> float:
-    """How much harder it is to cut the graph once more than into `n_clusters` pieces; near 0 for noise."""
-    if graph.shape[0] < 4:
-        return 0.0
-    leaks = 1 - eigenvectors(graph, int(np.clip(n_clusters + 1, 3, graph.shape[0])), seed)[0]
-    return float((leaks[-1] - leaks[1:-1].mean()) / (leaks[1:-1].mean() + 0.02))
+def eigengaps(graph: Sparse, most: int, seed: int = 0) -> Array:
+    """At [k], for k up to `most`, how much harder the next few cuts are than the first k; near 0 for noise."""
+    gaps, n = np.zeros(max(most, 2) + 1), graph.shape[0]
+    if n >= 4:
+        leaks = 1 - eigenvectors(graph, min(int(1.3 * len(gaps)), n), seed)[0]
+        for k in range(2, min(len(gaps), len(leaks))):
+            first, next_few = leaks[1:k].mean(), leaks[k : k + max(1, int(0.3 * k))].mean()
+            gaps[k] = max(next_few - first, 0) / (first + 0.02)
+    gaps[1] = gaps[2]
+    return gaps
 
 
 def _damped(walk: Sparse, basis: Array, edge: float) -> Array:

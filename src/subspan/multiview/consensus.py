@@ -8,11 +8,18 @@ from scipy.sparse.csgraph import connected_components
 
 from subspan.arrays import Array, Sparse, one_hot
 from subspan.blocks import map_blocks
-from subspan.graph.choose_k import cohesion, evidence_for_k, smooth_signals
-from subspan.graph.cut import cut
-from subspan.graph.moves import contracted
+from subspan.graph.choose_k import Neighborhoods, evidence_for_k
+from subspan.graph.cut import cut, cut_share, modularity
 from subspan.graph.spectral import renumbered
-from subspan.multiview.fusion import Fused, fuse, neighbor_count, summed, view_gaps, view_graphs, view_weights
+from subspan.multiview.fusion import (
+    Fused,
+    best_matches,
+    fuse,
+    neighbor_count,
+    view_gaps,
+    view_graphs,
+    view_weights,
+)
 from subspan.multiview.latent import Factors, fit_factors
 from subspan.multiview.lens import Lens, fit_lens
 from subspan.multiview.points import Points, look, look_in_blocks
@@ -20,7 +27,8 @@ from subspan.records import record
 from subspan.views import Views
 
 _PILOT_ROWS, _PILOT_ROWS_FOR_K = 2500, 5000
-_CLEAR_LEAD = 0.15
+_CLEAR_LEAD = 1.16
+_PROBES = 400
 
 
 @record("space")
@@ -109,11 +117,8 @@ def clearest_view(views: Views, n_clusters: int | None, seed: int) -> int:
     """Of several descriptions of the same images, the one whose self-expression graph cuts most cleanly."""
     k = min(n_clusters or _first_guess(views.n_samples), views.n_samples)
     reading = _read(views, ["image"] * len(views), True, seed, np.arange(views.n_samples), k)
-    leaks = []
-    for graph in reading.graphs:
-        between = contracted(graph, cut(graph, min(max(k, 2), graph.shape[0]), seed))
-        leaks.append(1 - between.trace() / max(between.sum(), 1e-9))
-    return int(np.argmin(leaks))
+    k = min(max(k, 2), views.n_samples)
+    return int(np.argmin([cut_share(graph, cut(graph, k, seed)) for graph in reading.graphs]))
 
 
 def find_clusters(views: Views, recipes: Sequence[str], n_clusters: int | None, seed: int) -> Consensus:
@@ -125,43 +130,60 @@ def find_clusters(views: Views, recipes: Sequence[str], n_clusters: int | None, 
     k = n_clusters or _first_guess(len(pilot))
     kinds = [True] if set(recipes) == {"image"} else [False, True]
     readings = [_read(views, recipes, expressive, seed, pilot, k) for expressive in kinds]
-    reading, layout = _better_layout(readings, k, seed)
+    gaps = [view_gaps(one.graphs, n_clusters or 2 * k, seed) for one in readings]
     evidence: dict[int, float] = {}
-    if n_clusters is None:
-        # Lens and weights depend on k and k on them, so each is chosen twice.
-        k, evidence = _choose_k(reading, layout, seed)
-        if k > 1 and len(readings) > 1:
-            reading, layout = _better_layout(readings, k, seed)
-            k, evidence = _choose_k(reading, layout, seed)
+    if n_clusters is not None:
+        choice = int(_expression_leads(readings, gaps, [k], seed))
+    else:
+        for choice in [1, 0] if _leads(gaps).any() else [0]:
+            typical = gaps[choice].max(axis=0) if choice else gaps[choice].mean(axis=0)
+            evidence = _choose_k(readings[choice], readings[choice].weights(typical), k, seed)
+            found = max(evidence, key=evidence.__getitem__)
+            if choice and _expression_leads(
+                readings, gaps, range(max(round(0.7 * found), 2), found + 2), seed
+            ):
+                break
+        k = found
+    reading = readings[choice]
+    weights = reading.weights(gaps[choice][min(k, len(gaps[choice]) - 1)])
     if len(pilot) < views.n_samples:
-        whole = _Reading.of(reading.lenses, look_in_blocks(reading.lenses, views), k)
-        layout = whole.layout(layout.space.weights, k, seed)
+        reading = _Reading.of(reading.lenses, look_in_blocks(reading.lenses, views), k)
+    layout = reading.layout(weights, k, seed)
     labels = _partition(layout, k, seed)
     by_size = np.lexsort((np.unique(labels, return_index=True)[1], -np.bincount(labels)))
     return Consensus(layout, np.argsort(by_size)[labels], evidence)
 
 
-def _better_layout(readings: list[_Reading], k: int, seed: int) -> tuple[_Reading, Layout]:
-    """The first reading, unless the second has a clearer view and clusters about as cohesive or more."""
-    gaps = [view_gaps(reading.graphs, k, seed) for reading in readings]
-    lead = np.log((gaps[-1].max() + 0.05) / (gaps[0].max() + 0.05))
-    if 0 < lead < 0.7:
-        lead += (_cohesion(readings[1], gaps[1], k, seed) - _cohesion(readings[0], gaps[0], k, seed)) / 2
-    better = int(lead > _CLEAR_LEAD)
-    return readings[better], readings[better].layout(readings[better].weights(gaps[better]), k, seed)
+def _leads(gaps: list[Array]) -> Array:
+    """For each k, whether the last reading's clearest view has a clearly wider eigengap than the first's."""
+    return gaps[-1].max(axis=1) + 0.05 > _CLEAR_LEAD * (gaps[0].max(axis=1) + 0.05)
 
 
-def _cohesion(reading: _Reading, gaps: Array, k: int, seed: int) -> float:
-    """How cohesive k clusters are in the sum of the graphs, where the clearest views all but decide."""
-    graph = summed(reading.graphs, reading.points.mask, (gaps / max(gaps.max(), 1e-9)) ** 4 + 1e-3)
-    return cohesion(graph, cut(graph, k, seed), smooth_signals(graph, np.random.default_rng(seed))).score
+def _expression_leads(readings: list[_Reading], gaps: list[Array], counts: Sequence[int], seed: int) -> bool:
+    """Whether self-expression leads at one of these k, by real clusters and not by a few stray rows."""
+    leading = [k for k in counts if k < len(gaps[0]) and _leads(gaps)[k]]
+    if not leading:
+        return False
+    k = max(leading, key=lambda k: gaps[1][k].max())
+    clearest = (reading.graphs[gap[k].argmax()] for reading, gap in zip(readings, gaps, strict=True))
+    near, expressed = (
+        modularity(graph, cut(graph, min(max(k, 2), graph.shape[0]), seed)) for graph in clearest
+    )
+    return expressed > near - 0.03
 
 
-def _choose_k(reading: _Reading, layout: Layout, seed: int) -> tuple[int, dict[int, float]]:
-    blank = _Reading.of(reading.lenses, _without_clusters(reading, seed), 1)
-    reference = blank.layout(layout.space.weights, 1, seed)
-    evidence = evidence_for_k(layout.fused.graph, reference.fused.graph, seed)
-    return max(evidence, key=evidence.__getitem__), evidence
+def _choose_k(reading: _Reading, weights: Array, guess: int, seed: int) -> dict[int, float]:
+    def neighborhoods(one: _Reading) -> Neighborhoods:
+        layout = one.layout(weights, guess, seed)
+        rows, n = layout.fused.completed, len(one.points)
+        probes = np.arange(0, n, 1 + n // _PROBES)
+        ranked = best_matches(rows, rows[probes], one.points, weights, layout.space.expressive, n)[0]
+        # A row with guessed views need not be its own best match.
+        others = ranked[ranked != probes[:, None]].reshape(len(probes), n - 1)
+        return Neighborhoods(layout.fused.graph, np.column_stack([probes, others]))
+
+    blank = _Reading.of(reading.lenses, _without_clusters(reading, seed), guess)
+    return evidence_for_k(neighborhoods(reading), neighborhoods(blank), seed)
 
 
 def _without_clusters(reading: _Reading, seed: int) -> Points:

@@ -8,7 +8,7 @@ from scipy import sparse
 from subspan.arrays import Array, Sparse, unit_rows
 from subspan.blocks import map_blocks
 from subspan.graph.neighbors import by_rank, nearest, neighbor_graph
-from subspan.graph.spectral import eigengap
+from subspan.graph.spectral import eigengaps
 from subspan.multiview.latent import Factors
 from subspan.multiview.points import Points
 
@@ -66,8 +66,9 @@ def summed(graphs: list[Sparse], mask: Array, weights: Array) -> Sparse:
     return sparse.csr_array((data, ends), shape=(n, n), dtype=np.float32)
 
 
-def view_gaps(graphs: list[Sparse], n_clusters: int, seed: int) -> Array:
-    return np.array(list(map_blocks(lambda graph: eigengap(graph, n_clusters, seed), graphs)))
+def view_gaps(graphs: list[Sparse], most: int, seed: int) -> Array:
+    """Each view's `eigengaps`, as columns."""
+    return np.column_stack(list(map_blocks(lambda graph: eigengaps(graph, most, seed), graphs)))
 
 
 def view_weights(points: Points, graphs: list[Sparse], gaps: Array, expressive: bool) -> Array:

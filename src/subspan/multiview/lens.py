@@ -50,6 +50,9 @@ class Lens:
     def on_sphere(self, scores: Array) -> Array:
         if self.expressive:
             return unit_rows(scores)
+        if self.preparation.recipe in ("counts", "text"):
+            # How far a row lies from the mean tells mostly how few reads or words it has.
+            scores = unit_rows(scores)
         shrink = 2 / (1 + squared_norms(scores))
         points = np.empty((len(scores), self.width), scores.dtype)
         np.multiply(scores, shrink[:, None], out=points[:, :-1])

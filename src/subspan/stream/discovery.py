@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from subspan.arrays import Array, Sparse, one_hot
-from subspan.graph.choose_k import Cohesion, cohesion, smooth_signals
+from subspan.graph.cohesion import Cohesion, cohesion, smooth_signals
 from subspan.graph.cut import cost_for, cut
 from subspan.graph.moves import communities, contracted, polish
 from subspan.graph.spectral import degrees, renumbered

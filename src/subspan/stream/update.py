@@ -7,7 +7,7 @@ import numpy as np
 
 from subspan.arrays import Array, Sparse
 from subspan.errors import InputError
-from subspan.graph.choose_k import cohesion, smooth_signals
+from subspan.graph.cohesion import cohesion, smooth_signals
 from subspan.graph.spectral import renumbered
 from subspan.multiview.anchors import fit_anchors, vote_shares
 from subspan.multiview.consensus import lay_out
