@@ -173,6 +173,7 @@ def test_a_failed_or_interrupted_update_changes_nothing(model, fitted, error, mo
         ({"learning_rate": 1e30}, X, "NaN or infinite in epoch 1"),
         ({"learning_rate": 1e30, "pretrain_epochs": 0}, X, "NaN or infinite"),
         ({"architecture": "mnist"}, X, "does not suit"),
+        ({"n_clusters": 1001}, X, "from 1 to 1000"),
         ({"penalty": "l0"}, X, "penalty must be"),
         ({"device": "tpu"}, X, "device must be"),
         ({}, [X, X], "one view"),

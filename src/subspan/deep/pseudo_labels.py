@@ -25,7 +25,8 @@ def count_clusters(inputs: Array, seed: int) -> int:
     mean = rows.mean(axis=0)
     root = np.linalg.qr(rows - mean, mode="r") / len(rows) ** 0.5
     reference = mean + np.random.default_rng(seed).standard_normal((len(rows), len(root)), np.float32) @ root
-    return int(evidence_for_k(_neighborhoods(rows, seed), _neighborhoods(reference, seed), seed)[1].max()) + 1
+    evidence = evidence_for_k(_neighborhoods(rows, seed), _neighborhoods(reference, seed), seed)
+    return max(evidence, key=evidence.__getitem__)
 
 
 def best_input(images: Array, n_clusters: int | None, seed: int) -> ImageInput:

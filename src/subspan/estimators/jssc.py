@@ -115,7 +115,7 @@ class JSSC(TransformerMixin, Clusterer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Train the autoencoder, the bases and the head from the start. `y` is ignored."""
-        n_clusters = check_count("n_clusters", self.n_clusters, 1)
+        n_clusters = _count("n_clusters", self.n_clusters, 1)
         settings, session = self._checked()
         with shown(self.verbose):
             views = self._first_input(X, None)
@@ -137,7 +137,7 @@ class JSSC(TransformerMixin, Clusterer):
 
         The first call on an unfitted model is a `fit`. `y` is ignored.
         """
-        n_new = check_count("n_new_clusters", n_new_clusters, 0)
+        n_new = _count("n_new_clusters", n_new_clusters, 0)
         if not self.__sklearn_is_fitted__():
             return self.fit(X)
         settings, session = self._checked()
@@ -244,6 +244,11 @@ class JSSC(TransformerMixin, Clusterer):
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
+
+
+def _count(name: str, value: Any, low: int) -> int | None:
+    check_number(name, value, low, _MOST_CLUSTERS, also=("auto",))
+    return check_count(name, value, low)
 
 
 def _rows(views: Views, samples: Array) -> Matrix:
