@@ -10,6 +10,19 @@ import pandas as pd
 from subspan.datasets import drop_views
 
 RESULTS = Path(__file__).parent / "results"
+SETS = (
+    "bbcsport",
+    "orl_3view",
+    "yaleb10_3view",
+    "coil20_3view",
+    "handwritten",
+    "msrcv1",
+    "100leaves",
+    "scene15",
+    "cub",
+    "3sources_incomplete",
+    "breast_tcga",
+)
 
 
 def parser(description, data=True):
@@ -44,10 +57,27 @@ def load_images(data, name, n_rows=None, seed=0):
         return file["images"][order], file["labels"][order]
 
 
+def cifar_embeddings(data):
+    """DINOv2's features of the CIFAR-10 subset, computed once, and the labels."""
+    with np.load(data / "images" / "cifar10_3k.npz") as file:
+        if not (cache := result_path("cifar10_dino.npy")).exists():
+            from subspan.features import encode
+
+            np.save(cache, encode(file["images"]))
+        return np.load(cache), file["labels"]
+
+
 def timed(function, *args, **kwargs):
     """What the function returns, and the seconds that it took on the wall clock."""
     start = time.perf_counter()
     return function(*args, **kwargs), time.perf_counter() - start
+
+
+def by_set(rows):
+    """The mean of each set's rows, and the mean of those."""
+    table = pd.DataFrame(rows).groupby("set", sort=False).mean()
+    table.loc["mean"] = table.mean()
+    return table
 
 
 def show(title, table):

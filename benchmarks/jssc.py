@@ -12,8 +12,7 @@ from sklearn.cluster import spectral_clustering
 
 import subspan
 from benchmarks import jssc_head, jssc_plain
-from benchmarks.common import load_images, parser, result_path, show
-from subspan import features
+from benchmarks.common import cifar_embeddings, load_images, parser, show
 from subspan.datasets import split_classes
 from subspan.deep.autoencoder import pretrain, train_jointly, unit_codes
 from subspan.deep.descent import Session
@@ -31,13 +30,7 @@ CPU = torch.device("cpu")
 def load(data, name):
     if not name.startswith("cifar10"):
         return load_images(data, name, 4000 if name == "mnist" else None)
-    with np.load(data / "images" / "cifar10_3k.npz") as file:
-        images, truth = file["images"], file["labels"]
-    if name == "cifar10":
-        return images, truth
-    if not (cache := result_path("cifar10_dino.npy")).exists():
-        np.save(cache, features.encode(images))
-    return np.load(cache), truth
+    return load_images(data, "cifar10_3k") if name == "cifar10" else cifar_embeddings(data)
 
 
 def measured(truth, labels, n_old):

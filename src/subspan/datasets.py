@@ -46,7 +46,7 @@ def make_blobs(
     noise: float = 1.0,
     random_state: int | None = 0,
 ) -> tuple[list[Array], Array]:
-    """Complete views of equally large Gaussian clusters with standard normal centres, and each row's class."""
+    """Complete views of equal Gaussian clusters with standard normal centres, and each row's class."""
     rng = np.random.default_rng(random_state)
     labels = rng.permutation(n_samples) % n_clusters
     views = [

@@ -23,7 +23,7 @@ class Preparation:
     scale: Array
 
     def apply(self, rows: Matrix, centred: bool = True) -> Matrix:
-        """The prepared rows, in float64 if they came so and otherwise in float32. Gaps get the column's mean."""
+        """The prepared rows, in float64 if they came so and else float32. Gaps get the column's mean."""
         rows = _reshaped(rows, self.recipe, self.unit)
         centre, scale = self.centre.astype(rows.dtype), self.scale.astype(rows.dtype)
         if sparse.issparse(rows):
@@ -57,7 +57,7 @@ def choose_recipe(rows: Matrix) -> str:
     if d < 20 or (cells < 0).any():
         return "measurements" if mixed_units else "embedding"
     if len(positive) < 0.1 * n * d:
-        return "text"
+        return "text" if _bursty(rows) else "counts"
     if d < 200 and not _step(positive):
         return "measurements" if deviations.max() > 100 * np.median(deviations) else "magnitudes"
     tail = np.quantile(positive, 0.999) / np.median(positive)
@@ -153,6 +153,20 @@ def _row_sums(rows: Matrix) -> Array:
 def _shares(rows: Matrix) -> Matrix:
     depths = _row_sums(rows)
     return scale_rows(rows, 1 / np.where(depths > 0, depths, 1))
+
+
+def _bursty(rows: Matrix) -> bool:
+    """Whether a rare column tends to recur within a row, as words do in a text and genes' reads do not."""
+    rows = sparse.csr_array(rows, copy=True)
+    rows.data = np.nan_to_num(rows.data)
+    rows.eliminate_zeros()
+    lengths = np.diff(rows.indptr)
+    least = np.repeat(np.minimum.reduceat(rows.data, rows.indptr[:-1][lengths > 0]), lengths[lengths > 0])
+    usage = np.bincount(rows.indices)[rows.indices] / rows.shape[0]
+    rare = usage <= np.quantile(usage, 0.3)
+    return bool(
+        (rows.data > 1.25 * least)[rare].mean() > 0.1 and rows.data[usage > 0.3].sum() < 0.3 * rows.data.sum()
+    )
 
 
 def _step(positive: Array) -> float:

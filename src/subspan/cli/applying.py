@@ -56,7 +56,7 @@ def _labels(model: Any, novelty: bool, block: Input) -> pd.DataFrame:
     views = block.views
     if not hasattr(model, "predict_proba"):
         return pd.DataFrame({"cluster": model.predict(views), "confidence": np.nan}, views.ids)
-    shares, has_data = model.predict_proba(views, **block.cohort), views.mask.any(axis=1)
+    shares, has_data = model.predict_proba(views, **block.cohort), views.has_data
     best = np.asarray(getattr(model, "cluster_ids_", range(shares.shape[1])))[shares.argmax(axis=1)]
     confidence = np.where(has_data, shares.max(axis=1).astype(float), 0)
     table = pd.DataFrame({"cluster": np.where(has_data, best, -1), "confidence": confidence}, views.ids)

@@ -40,7 +40,7 @@ def _describe_data(files: list[str], reading: dict[str, list[str]], model: Any) 
         show(f"Labels: {data.labels.nunique():,} classes, for {counted(len(data.labels), 'sample')}")
     if len(views) > 1:
         show(f"\nSamples that each pair of views shares\n{_overlap(views).to_string()}")
-    if len(empty := views.ids[~views.mask.any(axis=1)]):
+    if len(empty := views.ids[~views.has_data]):
         show(f"\nNo data in any view: {listed(empty)}")
     if model is None and views.mask.any(axis=0).all():
         check_linked(views)

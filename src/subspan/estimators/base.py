@@ -92,6 +92,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
     """
 
     method: ClassVar[str]
+    labels_: Array
     view_columns: Any = None
     random_state: Any
 
@@ -118,7 +119,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
         """Record the form of the first input, which later input must match."""
         self.schema_ = schema_of(views)
         self.n_features_in_ = sum(int(np.prod(view.row_shape)) for view in views)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         columns = getattr(X, "columns", None)
         if columns is not None and all(isinstance(name, str) for name in columns):
             self.feature_names_in_ = np.asarray(columns, object)
@@ -157,5 +158,5 @@ class Clusterer(ClusterMixin, BaseEstimator):
 
 
 def _name_empty_samples(views: Views) -> None:
-    if len(empty := views.ids[~views.mask.any(axis=1)]):
+    if len(empty := views.ids[~views.has_data]):
         warn(f"These samples have no data in any view, and get the label -1: {listed(empty)}.")

@@ -63,11 +63,12 @@ def evidence_for_k(data: Neighborhoods, reference: Neighborhoods, seed: int = 0)
     if not null:
         return evidence
     counts, leaks, retrievals = np.array(null[::-1]).T
-    signals = smooth_signals(data.graph, rng)
+    signals, margins = smooth_signals(data.graph, rng), []
     for labels in data.partitions(rng):
         k = int(labels.max()) + 1
+        margins.append(np.interp(k, counts, leaks) - data.log_leak(labels))
         # The fewer the rows, the more the two graphs differ by chance alone.
-        score = np.interp(k, counts, leaks) - data.log_leak(labels) - _CLEARLY_CLEANER - 1.5 / np.sqrt(n)
+        score = max(np.mean(margins[-2:]), margins[-1] - 0.15) - _CLEARLY_CLEANER - 1.5 / np.sqrt(n)
         if score > 0:
             found = cohesion(data.graph, labels, signals)
             gain = data.retrieval(labels) - np.interp(k, counts, retrievals)

@@ -28,13 +28,13 @@ class Cohesion:
 
     @property
     def contrast(self) -> Array:
-        """The log of how much harder a cluster is to divide than to part from its closest neighbour and the rest."""
+        """The log of how much harder a cluster is to divide than to part from its neighbours."""
         outer = np.sqrt(self.links.max(axis=1) * self.leak / np.maximum(1 - self.share, 1e-9))
         return np.log((self.inner + FLOOR) / (outer + FLOOR))
 
     @property
     def necks(self) -> Array:
-        """(k, k) the edges between each pair, over those that bisect the thinner of the two; 1 along a chain."""
+        """(k, k) the edges between each pair, over those that bisect the thinner one; 1 along a chain."""
         waists = self.inner * self.share / 4
         return (
             self.links

@@ -129,7 +129,7 @@ def polish(
 
 
 def merged(graph: Sparse, labels: Array, n_clusters: int, cost: Cost | None = None) -> Array:
-    """The labels after merging the cheapest pairs, or without a cost the most linked, down to `n_clusters`."""
+    """Merge the cheapest pairs of clusters, or without a cost the most linked, down to `n_clusters`."""
     between = contracted(graph, labels).toarray().astype(np.float64)
     volume = np.bincount(labels, degrees(graph))
     leader, alive = np.arange(len(volume)), np.ones(len(volume), bool)

@@ -40,7 +40,7 @@ def eigenvectors(graph: Sparse, count: int, seed: int = 0) -> tuple[Array, Array
 
 
 def eigengaps(graph: Sparse, most: int, seed: int = 0) -> Array:
-    """At [k], for k up to `most`, how much harder the next few cuts are than the first k; near 0 for noise."""
+    """At [k], for k up to `most`, how much harder the next few cuts are than the first k; 0 for noise."""
     gaps, n = np.zeros(max(most, 2) + 1), graph.shape[0]
     if n >= 4:
         leaks = 1 - eigenvectors(graph, min(int(1.3 * len(gaps)), n), seed)[0]

@@ -48,18 +48,25 @@ class Anchors:
     def _votes(self, points: Points) -> Array:
         expressive, weights = self.space.expressive, points.mask * self.space.weights
         count = neighbor_count(len(self.labels), self.n_clusters)
-        found, scores = best_matches(self.completed, points.padded(), points, weights, expressive, count)
+        queries = points.padded()
+        if expressive:
+            found, scores = best_matches(self.completed, queries, points, weights, True, count)
+        else:
+            # An anchor that is close to everything is marked down, so that hubs do not collect all the votes.
+            queries = np.hstack([queries * points.per_column(weights), -weights / 2], dtype=np.float32)
+            found, scores = nearest(self._with_hubness, count, queries)
+            scores += (self._with_hubness[found, -weights.shape[1] :] * weights[:, None]).sum(axis=2) / 2
         votes = np.tile(edge_weights(found.shape[1], expressive), (len(points), 1))
         # A fitted row finds itself, and then keeps its label: it just outvotes all the others.
-        itself = (scores[:, 0] > (1 - 2e-6) * weights.sum(axis=1)) & (
-            self.mask[found[:, 0]] == points.mask
-        ).all(axis=1)
-        votes[itself, 0] = 1.05 - votes[itself, 0]
+        rows, best = np.arange(len(points)), scores.argmax(axis=1)
+        itself = scores[rows, best] > (1 - 2e-6) * weights.sum(axis=1)
+        itself &= (self.mask[found[rows, best]] == points.mask).all(axis=1)
+        votes[itself, best[itself]] = 1.05 - votes[itself, best[itself]]
         shares = (directed_graph(found, votes, len(self.labels)) @ one_hot(self.labels)).toarray()
         return shares / shares.sum(axis=1, keepdims=True)
 
     def novelty(self, views: Views) -> Array:
-        """Distance to the anchors, where about 1 is the fringe of the fitted rows; NaN for a row with no data."""
+        """Distance to the anchors, where about 1 is their fringe; NaN for a row with no data."""
         total, weight = np.zeros(views.n_samples), views.mask @ self.space.weights
         for v, (view, lens) in enumerate(zip(views, self.space.lenses, strict=True)):
             if view.observed.any() and len(self._parts[v]):
@@ -75,12 +82,22 @@ class Anchors:
         return np.sqrt(np.maximum(1 - products[:, -1], 0))
 
     @cached_property
+    def _completed_parts(self) -> list[Array]:
+        return np.split(self.completed, np.cumsum([lens.width for lens in self.space.lenses])[:-1], axis=1)
+
+    @cached_property
     def _parts(self) -> list[Array]:
-        ends = np.cumsum([lens.width for lens in self.space.lenses])
-        return [
-            part[has]
-            for part, has in zip(np.split(self.completed, ends[:-1], axis=1), self.mask.T, strict=True)
+        return [part[has] for part, has in zip(self._completed_parts, self.mask.T, strict=True)]
+
+    @cached_property
+    def _with_hubness(self) -> Array:
+        """The anchors, followed by each one's mean similarity to its neighbours in each view."""
+        count = neighbor_count(len(self.labels), self.n_clusters)
+        hubness = [
+            nearest(np.ascontiguousarray(part), count)[1].sum(axis=1) / count
+            for part in self._completed_parts
         ]
+        return np.column_stack([self.completed, *hubness])
 
     @cached_property
     def _fringes(self) -> list[float]:

@@ -99,7 +99,7 @@ def _matching_moments(
     )
     if recipe in ("text", "counts") or sparse.issparse(view.values):
         gain = np.abs(wanted_mean).sum() / (np.abs(mean).sum() + 1e-300)
-        # A column's mean is as uncertain as its standard error, which therefore draws its gain to the common one.
+        # The larger a column's standard error, the more its gain is drawn to the common one.
         doubt = (wanted_spread + gain * spread) / np.sqrt(view.observed.sum()) + 1e-300
         return Correction(
             gain * (np.abs(wanted_mean) + doubt) / (gain * np.abs(mean) + doubt), np.zeros(len(mean))

@@ -24,10 +24,10 @@ from subspan.multiview.latent import Factors, fit_factors
 from subspan.multiview.lens import Lens, fit_lens
 from subspan.multiview.points import Points, look, look_in_blocks
 from subspan.records import record
-from subspan.views import Views
+from subspan.views import Views, first_of_each_view
 
 _PILOT_ROWS, _PILOT_ROWS_FOR_K = 2500, 5000
-_CLEAR_LEAD = 1.16
+_CLEAR_LEAD = 1.14
 _PROBES = 400
 
 
@@ -106,7 +106,7 @@ def lay_out(views: Views, recipes: Sequence[str], like: Space, k: int, seed: int
 def _pilot(views: Views, size: int) -> Array:
     """The first samples, and the first few of each view, however rare it is."""
     mask = views.mask
-    return np.flatnonzero((np.arange(len(mask)) < size) | (mask & (mask.cumsum(axis=0) <= 200)).any(axis=1))
+    return np.flatnonzero((np.arange(len(mask)) < size) | first_of_each_view(mask, 200))
 
 
 def _first_guess(n_samples: int) -> int:
@@ -131,21 +131,15 @@ def find_clusters(views: Views, recipes: Sequence[str], n_clusters: int | None, 
     kinds = [True] if set(recipes) == {"image"} else [False, True]
     readings = [_read(views, recipes, expressive, seed, pilot, k) for expressive in kinds]
     gaps = [view_gaps(one.graphs, n_clusters or 2 * k, seed) for one in readings]
+    choice = int(len(readings) > 1 and _expression_leads(readings, gaps, n_clusters, seed))
+    reading, gap = readings[choice], gaps[choice]
     evidence: dict[int, float] = {}
-    if n_clusters is not None:
-        choice = int(_expression_leads(readings, gaps, [k], seed))
-    else:
-        for choice in [1, 0] if _leads(gaps).any() else [0]:
-            typical = gaps[choice].max(axis=0) if choice else gaps[choice].mean(axis=0)
-            evidence = _choose_k(readings[choice], readings[choice].weights(typical), k, seed)
-            found = max(evidence, key=evidence.__getitem__)
-            if choice and _expression_leads(
-                readings, gaps, range(max(round(0.7 * found), 2), found + 2), seed
-            ):
-                break
-        k = found
-    reading = readings[choice]
-    weights = reading.weights(gaps[choice][min(k, len(gaps[choice]) - 1)])
+    if n_clusters is None:
+        evidence = _choose_k(
+            reading, reading.weights(gap.max(axis=0) if choice else gap.mean(axis=0)), k, seed
+        )
+        k = max(evidence, key=evidence.__getitem__)
+    weights = reading.weights(gap[min(k, len(gap) - 1)])
     if len(pilot) < views.n_samples:
         reading = _Reading.of(reading.lenses, look_in_blocks(reading.lenses, views), k)
     layout = reading.layout(weights, k, seed)
@@ -154,17 +148,15 @@ def find_clusters(views: Views, recipes: Sequence[str], n_clusters: int | None, 
     return Consensus(layout, np.argsort(by_size)[labels], evidence)
 
 
-def _leads(gaps: list[Array]) -> Array:
-    """For each k, whether the last reading's clearest view has a clearly wider eigengap than the first's."""
-    return gaps[-1].max(axis=1) + 0.05 > _CLEAR_LEAD * (gaps[0].max(axis=1) + 0.05)
+def _expression_leads(readings: list[_Reading], gaps: list[Array], k: int | None, seed: int) -> bool:
+    """Whether self-expression has the clearly clearest view, by real clusters and not by a few stray rows.
 
-
-def _expression_leads(readings: list[_Reading], gaps: list[Array], counts: Sequence[int], seed: int) -> bool:
-    """Whether self-expression leads at one of these k, by real clusters and not by a few stray rows."""
-    leading = [k for k in counts if k < len(gaps[0]) and _leads(gaps)[k]]
-    if not leading:
+    With k unknown, the two are compared where self-expression has its widest eigengap.
+    """
+    k = k or int(gaps[1].max(axis=1).argmax())
+    # An eigengap rests on few eigenvalues when k is small, and then needs a wider lead.
+    if gaps[1][k].max() + 0.05 < (_CLEAR_LEAD + 3 / max(k, 2) ** 2) * (gaps[0][k].max() + 0.05):
         return False
-    k = max(leading, key=lambda k: gaps[1][k].max())
     clearest = (reading.graphs[gap[k].argmax()] for reading, gap in zip(readings, gaps, strict=True))
     near, expressed = (
         modularity(graph, cut(graph, min(max(k, 2), graph.shape[0]), seed)) for graph in clearest

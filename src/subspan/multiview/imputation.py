@@ -55,7 +55,9 @@ class Imputer:
         for v, view in enumerate(views):
             rows, n_missing = view.rows(), (~view.observed).sum()
             if view.form != "table":
-                guesses = np.full((n_missing, *view.row_shape), None if view.form == "text" else np.nan)
+                guesses: Matrix = np.full(
+                    (n_missing, *view.row_shape), None if view.form == "text" else np.nan
+                )
             else:
                 rows = self._with_cells_filled(v, rows)
                 guesses = (

@@ -6,6 +6,7 @@ from subspan.arrays import Array, unit_rows
 from subspan.linalg.low_rank import principal_axes
 from subspan.multiview.points import Points
 from subspan.records import record
+from subspan.views import first_of_each_view
 
 _FITTED_ROWS = 4000
 
@@ -56,7 +57,7 @@ def patterns(mask: Array) -> list[tuple[Array, Array]]:
 
 def fit_factors(points: Points, rank: int, seed: int, rounds: int = 3) -> Factors:
     """Expectation-maximisation from the principal components of the zero-filled views."""
-    points = points.subset((points.mask & (points.mask.cumsum(axis=0) <= _FITTED_ROWS)).any(axis=1))
+    points = points.subset(first_of_each_view(points.mask, _FITTED_ROWS))
     mean = np.concatenate([part.sum(axis=0) / max(len(part), 1) for part in points.parts])
     centred = (points.padded() - mean) * points.per_column(points.mask)
     axes, variances, _ = principal_axes(centred, rank, seed=seed)

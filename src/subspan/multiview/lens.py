@@ -78,7 +78,7 @@ def fit_lens(view: View, recipe: str, expressive: bool, n_clusters: int, seed: i
     first = np.flatnonzero(view.observed)[:_FITTED_ROWS]
     rows = View(view.name, view.values, view.position[first], columns=view.columns).rows()
     digests, inverse, copies = np.unique(row_digests(rows), return_inverse=True, return_counts=True)
-    # A view of a few categories repeats all its rows; in any other, a heap of twins is a stand-in for no data.
+    # A view of a few categories repeats all its rows; in any other, a heap of twins stands for no data.
     heap = (copies > max(10, 0.02 * len(first))) & ((copies == 1).sum() > 0.1 * len(first))
     rows = _without_outliers(rows[~heap[inverse]] if heap.any() else rows)
     if expressive and recipe not in ("text", "counts", "measurements"):
@@ -127,7 +127,7 @@ def _reach(prepared: Matrix, offset: Array, axes: Array) -> Array:
 
 
 def _noise_edge(variances: Array, total: float, n: int, d: int) -> float:
-    """A little above the variance that noise gives its strongest axis (Marchenko-Pastur), from the weak axes."""
+    """Somewhat above the variance of noise's strongest axis (Marchenko-Pastur), told from the weak axes."""
     size = min(n - 1, d)
     strong = variances[: max(16, 3 * size // 4)]
     if size <= len(strong):

@@ -18,7 +18,7 @@ def sample_size(row_cells: int, n_clusters: int) -> int:
 
 
 def draw(views: Views, size: int) -> tuple[Array, Array]:
-    """Like `distinct_rows`, for the `size` lowest hashes and the lowest few of each view; others map to -1."""
+    """Like `distinct_rows`, for the `size` lowest hashes and each view's lowest few; others map to -1."""
     if views.n_samples <= size:
         return distinct_rows(views)
     digests, mask = sample_digests(views), views.mask

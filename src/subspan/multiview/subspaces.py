@@ -37,7 +37,7 @@ class Subspaces:
         return total
 
     def judge(self, points: Points) -> tuple[Array, Array, Array]:
-        """The (n, k) probabilities, whether each row's can be relied on, and how well each row fits at all."""
+        """The (n, k) probabilities, whether each row's can be relied on, and how well it fits at all."""
         scores = self.log_likelihoods(points)
         margin, fit = _margin_and_fit(scores, points.mask)
         return softmax(scores, axis=1), (margin > self.sure_margin) & (fit > self.sure_fit), fit

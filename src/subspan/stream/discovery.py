@@ -24,7 +24,7 @@ class Discovery:
     trust: Array
     """Below 1 for a row that keeps away from the settled rows."""
     explained: Array
-    """True for the rows of a new cluster, and of a known cluster's drift: they are rightly unlike the rest."""
+    """True for the rows of a new cluster or of a known one's drift, which are rightly unlike the rest."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class _Company:
     """Per known cluster, whether a good part of it has no unsettled row nearby."""
 
 
-def _company(graph: Sparse, labels: Array, guesses: Array | int) -> _Company:
+def _company(graph: Sparse, labels: Array, guesses: Array | int, exposure: float) -> _Company:
     settled, degree, k = labels >= 0, degrees(graph), labels.max() + 1
     votes = one_hot(np.maximum(labels, 0), k).toarray() * settled[:, None]
     edges = graph[~settled]
@@ -50,23 +50,31 @@ def _company(graph: Sparse, labels: Array, guesses: Array | int) -> _Company:
     one_step = graph @ settled.astype(np.float32) / degree
     share = (one_step + graph @ one_step / degree) / 2
     usual, calm = np.array([np.quantile(share[labels == label], [0.5, 0.72]) for label in range(k)]).T
+    traffic = exposure * (1 - usual) / (exposure * (1 - usual) + usual)
     return _Company(
-        known, np.where(settled, np.inf, share / np.maximum(usual[known], 1e-9)), 1 - usual, calm > 0.98
+        known, np.where(settled, np.inf, share / np.maximum(usual[known], 1e-9)), traffic, calm > 0.98
     )
 
 
 def discover(
-    graph: Sparse, labels: Array, n_new: int | None, seed: int = 0, guesses: Array | int = 0
+    graph: Sparse,
+    labels: Array,
+    n_new: int | None,
+    seed: int = 0,
+    guesses: Array | int = 0,
+    exposure: float = 1,
 ) -> Discovery:
     """Label the rows marked -1, with `n_new` new clusters or with as many as there seem to be.
 
     Rows of known classes mix with settled rows and those of new classes do not. These suspects are cut
     finely and merged back, and the most cohesive stage is kept. `guesses` label the rows that no path
-    connects to a settled one.
+    connects to a settled one. `exposure` is how many rows arrived for each unsettled one that is here.
     """
-    around, k = _company(graph, labels, guesses), labels.max() + 1
+    around, k = _company(graph, labels, guesses, exposure), labels.max() + 1
     suspects = around.mixing < _SUSPECT_BELOW
-    found, trust = around.labels, np.where(suspects, around.mixing, 1)
+    # Where arrivals flood a cluster, many of its own rows have no settled neighbour.
+    doubted = around.mixing + 0.6 * around.traffic[around.labels] ** 4 < _SUSPECT_BELOW
+    found, trust = around.labels, np.where(doubted, around.mixing, 1)
     explained = np.zeros(len(labels), bool)
     if n_new:
         suspects[np.argsort(around.mixing, kind="stable")[: _SMALLEST_BIRTH * n_new]] = True
@@ -74,7 +82,7 @@ def discover(
     if n_new != 0 and suspects.sum() >= (n_new or _SMALLEST_BIRTH):
         found, parts = _grouped(graph, labels < 0, suspects, around, n_new, seed)
         explained = found >= k
-        found = found if n_new else _without_drift(found, parts, around)
+        found = np.where(explained, found if n_new else _without_drift(found, parts, around), around.labels)
     return Discovery(found, trust, explained)
 
 
@@ -129,7 +137,7 @@ def _strange(labels: Array, found: Cohesion, around: _Company, k: int) -> Array:
     to_known = found.links[k:, :k]
     traffic = np.clip(around.traffic[to_known.argmax(axis=1)], np.median(around.traffic), 1)
     surprise = -sizes * (1 - mixing) * np.log(np.maximum(traffic, 0.05)) - np.log(len(labels) / sizes)
-    unlikely = (surprise > 1) | (found.contrast[k:] > 1.5)
+    unlikely = (surprise > 2) | (found.contrast[k:] > 1.8)
     return (
         (sizes >= _SMALLEST_BIRTH)
         & (mixing < _STRANGE_BELOW)

@@ -8,6 +8,7 @@ import numpy as np
 from subspan.arrays import Array
 from subspan.errors import InputError, listed
 from subspan.features import Extractors, fit_extractors
+from subspan.features.extractors import Extractor
 from subspan.multiview.anchors import Anchors, fit_anchors, vote_shares
 from subspan.multiview.consensus import Consensus, clearest_view, find_clusters
 from subspan.multiview.sampling import draw, sample_size
@@ -66,7 +67,7 @@ def first_fit(
 
 def _clearest(extractors: Extractors, raw: Views, n_clusters: int | None, seed: int) -> Extractors:
     """Keep one description of each stack of images: they are rivals, not independent witnesses."""
-    kept = []
+    kept: list[Extractor] = []
     for view in raw:
         rivals = tuple(one for one in extractors.derived if one.source == view.name)
         if len(rivals) > 1:
@@ -96,11 +97,11 @@ def recipes_for(sample: Views, extractors: Extractors, asked: str | Mapping[str,
 def _label_all(
     views: Views, copy_of: Array, front: Front, found: Consensus
 ) -> tuple[Anchors, Array, Array, Array]:
-    """Labels, confidence and fit of every row: from the graph for the sample, from the anchors for the rest."""
+    """Every row's label, confidence and fit: from the graph for the sample, else from the anchors."""
     anchors = fit_anchors(found.layout, found.labels)
     sampled, fit = copy_of >= 0, np.full(views.n_samples, np.inf, np.float32)
     labels = np.where(sampled, found.labels[copy_of], -1)
     confidence = np.where(sampled, vote_shares(found.layout, found.labels)[copy_of], 0).astype(float)
-    if len(rest := np.flatnonzero(~sampled & views.mask.any(axis=1))):
+    if len(rest := np.flatnonzero(~sampled & views.has_data)):
         labels[rest], confidence[rest], fit[rest] = front.label(anchors, views.subset(rest))
     return anchors, labels, confidence, fit

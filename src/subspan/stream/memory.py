@@ -5,7 +5,7 @@ import numpy as np
 from subspan.arrays import Array, Matrix
 from subspan.multiview.anchors import place_in_cluster
 from subspan.records import record
-from subspan.views import View, Views
+from subspan.views import View, Views, first_of_each_view
 
 _MOST_PER_CLUSTER, _FEWEST_PER_CLUSTER, _MOST_IN_ALL = 120, 50, 2400
 _MOST_HELD = 600
@@ -39,7 +39,7 @@ def remember(views: Views, labels: Array, batches: Array, held: Array) -> Memory
     mask = views.mask & ~held[:, None]
     quota = np.clip(_MOST_IN_ALL // len(np.unique(labels)), _FEWEST_PER_CLUSTER, _MOST_PER_CLUSTER)
     kept = ~held & (place_in_cluster(np.where(held, -1, labels)) < quota)
-    kept |= (mask & (mask.cumsum(axis=0) <= _FEWEST_PER_CLUSTER)).any(axis=1)
+    kept |= first_of_each_view(mask, _FEWEST_PER_CLUSTER)
     kept[np.flatnonzero(held)[np.argsort(-batches[held], kind="stable")[:_MOST_HELD]]] = True
     views = views.subset(kept)
     rows = tuple(view.rows().copy() for view in views)

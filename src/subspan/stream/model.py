@@ -50,7 +50,7 @@ class Front:
         return list(views.map(lambda block: function(self.numeric(block)), description, cells))
 
     def label(self, anchors: Anchors, views: Views) -> tuple[Array, Array, Array]:
-        """Each sample's most likely label (-1 without data), its probability, and the fit to the subspaces."""
+        """Each sample's best label (-1 without data), its probability, and its fit to the subspaces."""
 
         def label_block(block: Views) -> tuple[Array, Array, Array]:
             shares, fit = anchors.judge(block)

@@ -22,7 +22,7 @@ from subspan.views import Views, distinct_rows
 _MOST_ROWS = 4000
 _HELD_BATCHES, _HELD_ROWS = 3, 300
 """A doubtful row waits until both this many batches and this many rows have followed it."""
-_UNUSUAL, _OUTLYING = 1.15, 1.6
+_UNUSUAL, _OUTLYING = 1.03, 1.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ def update(
     front, views = model.front.with_cohorts(views, cohort_names, memory.views, model.seed)
     kept, copy_of = draw(views, max(_MOST_ROWS, 20 * (n_new or 0)))
     arrivals = front.numeric(views.subset(kept))
-    if len(rest := np.flatnonzero((copy_of < 0) & views.mask.any(axis=1))):
+    if len(rest := np.flatnonzero((copy_of < 0) & views.has_data)):
         others, space = views.subset(rest), model.anchors.space
         novelty = np.concatenate(front.map(model.anchors.novelty, others, "Looking for small clusters"))
         if missed := front.missed_cluster(others, novelty, space, look_in_blocks(space.lenses, arrivals)):
@@ -67,14 +67,18 @@ def update(
     guesses, novelty = before.copy(), np.zeros(len(order))
     guesses[unsettled] = model.anchors.judge(pool.subset(unsettled))[0].argmax(axis=1)
     novelty[unsettled] = model.anchors.novelty(pool.subset(unsettled))
-    discovery = discover(graph, pinned, n_new, model.seed, guesses)
+    rows_since = np.append(np.cumsum([views.n_samples, *sizes[:0:-1]])[::-1], 0)
+    # Held rows are the odd ones among many, and look like a crowd unless the others are counted.
+    exposure = 1 + np.minimum(
+        np.array([*sizes, 0])[np.unique(memory.batches[memory.held])], _MOST_ROWS
+    ).sum() / max(unsettled.sum(), 1)
+    discovery = discover(graph, pinned, n_new, model.seed, guesses, exposure)
     found, born = discovery.labels, discovery.labels >= len(live)
     labels = np.where(born | (before < 0), found, before)
 
     trust = np.minimum(discovery.trust, (_UNUSUAL / np.maximum(novelty, _UNUSUAL)) ** 3)
     trust = np.where(discovery.explained, 1, trust)
-    confidence = vote_shares(layout, labels) * trust
-    rows_since = np.append(np.cumsum([views.n_samples, *sizes[:0:-1]])[::-1], 0)
+    confidence = vote_shares(layout, labels) * np.where(trust < 1, trust / 2, 1)
     waited = (batch - batches >= _HELD_BATCHES) & (rows_since[batches] >= _HELD_ROWS)
     held, outlying = (trust < 1) & ~waited, (trust < 1) & waited & (novelty > _OUTLYING)
 
@@ -112,11 +116,13 @@ def _merge_connected(
     )
     for cluster, at_birth in list(watched.items()):
         place = np.searchsorted(live, cluster)
-        other = found.links[place].argmax()
-        link = found.links[place, other]
+        excess = found.links[place] - np.maximum(
+            2 * at_birth + 0.02, 0.6 * np.minimum(found.inner, found.inner[place])
+        )
+        other = excess.argmax()
         if at_birth == np.inf:
-            watched[cluster] = float(link)
-        elif link > max(2 * at_birth + 0.02, 0.6 * min(found.inner[[place, other]])):
+            watched[cluster] = float(found.links[place].max())
+        elif excess[other] > 0:
             older, younger = np.sort(history.resolve([cluster, live[other]]))
             if older != younger and younger in watched:
                 history = history.merged(batch, younger, older, sizes[np.searchsorted(live, younger)])

@@ -1,6 +1,6 @@
 """The one container for multi-view data, and the ways in and out of it."""
 
-from subspan.views.container import Table, View, Views
+from subspan.views.container import Table, View, Views, first_of_each_view
 from subspan.views.identity import check_enough_rows, distinct_rows, sample_digests
 from subspan.views.intake import as_views, check_linked
 from subspan.views.schema import ViewSchema, conform, in_callers_form, schema_of
@@ -15,6 +15,7 @@ __all__ = [
     "check_linked",
     "conform",
     "distinct_rows",
+    "first_of_each_view",
     "in_callers_form",
     "sample_digests",
     "schema_of",

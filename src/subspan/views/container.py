@@ -111,6 +111,11 @@ class Views:
         """(n, V) true where a sample has a view."""
         return np.column_stack([view.observed for view in self])
 
+    @property
+    def has_data(self) -> Array:
+        """(n,) true where a sample has any view."""
+        return np.logical_or.reduce([view.observed for view in self])
+
     def subset(self, samples: Array | slice) -> "Views":
         """Some of the samples, in the order given; nothing is read."""
         views = tuple(replace(view, position=view.position[samples]) for view in self)
@@ -147,6 +152,11 @@ class Views:
 
             return map_remote(function, self, blocks, description)
         return map_blocks(lambda block: function(self.subset(block)), blocks, description)
+
+
+def first_of_each_view(mask: Array, count: int) -> Array:
+    """Which samples are among the first `count` to have some view."""
+    return np.asarray((mask & (mask.cumsum(axis=0) <= count)).any(axis=1))
 
 
 def _take(values: Any, wanted: Array) -> Matrix:

@@ -73,7 +73,7 @@ def distinct_rows(views: Views) -> tuple[Array, Array]:
     """
     exact = sample_digests(views, exact=True)
     order = np.lexsort((exact, sample_digests(views)))
-    order = order[views.mask.any(axis=1)[order]]
+    order = order[views.has_data[order]]
     first = np.ones(len(order), bool)
     first[1:] = exact[order[1:]] != exact[order[:-1]]
     copy_of = np.full(views.n_samples, -1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -112,7 +112,7 @@ def _like(item: Any, matrix: Matrix, view: View, ids: Array) -> Any:
         return replace(item, values=matrix, ids=ids, features=view.features)
     if isinstance(item, pd.DataFrame):
         index = pd.Index(ids, name=item.index.name)
-        build = pd.DataFrame.sparse.from_spmatrix if sparse.issparse(matrix) else pd.DataFrame
+        build: Any = cast(Any, pd.DataFrame.sparse).from_spmatrix if sparse.issparse(matrix) else pd.DataFrame
         frame = build(matrix, index=index, columns=view.features)
         if view.features is None:
             return frame.set_axis(item.columns, axis=1) if item.shape[1] else frame

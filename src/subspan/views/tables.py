@@ -32,7 +32,7 @@ def column_groups(view_columns: Any, width: int, features: Any) -> dict[str, Any
     groups, start = {}, 0
     for name, group in _named(view_columns).items():
         if isinstance(group, int | np.integer):
-            group, start = range(start, start + group), start + group
+            group, start = range(start, start + int(group)), start + int(group)
         wanted = list(range(width)[group] if isinstance(group, slice) else group)
         by_name = features is not None and any(isinstance(column, str) for column in wanted)
         found = pd.Index(features if by_name else range(width)).get_indexer(pd.Index(wanted))
@@ -86,7 +86,7 @@ def _table(item: Any, name: str) -> Table:
 def _from_pandas(frame: Any, place: str) -> Table:
     if isinstance(frame, pd.Series):
         if pd.api.types.infer_dtype(frame) == "string":
-            return Table(frame.to_numpy(object, na_value=None), frame.index)
+            return Table(np.where(frame.isna(), np.array(None), frame.to_numpy(object)), frame.index)
         frame = frame.to_frame()
     kinds = frame.dtypes.unique()
     if not all(pd.api.types.is_numeric_dtype(kind) for kind in kinds):
@@ -118,7 +118,7 @@ def _checked_values(values: Any, place: str) -> Any:
             values = values.copy()
             values.sum_duplicates()
     elif isinstance(values, np.ma.MaskedArray):
-        values = values.astype(float).filled(np.nan)
+        values = np.ma.filled(values.astype(float), np.nan)
     elif isinstance(values, np.ndarray) or not isinstance(getattr(values, "dtype", None), np.dtype):
         try:
             values = np.asarray(values)
@@ -137,7 +137,7 @@ def _checked_values(values: Any, place: str) -> Any:
         return values[..., 0]
     if len(shape) not in (2, 3) and shape[3:] != (3,):
         raise InputError(
-            f"Expected {place} to be (n, d) numbers or (n, h, w) or (n, h, w, 3) images, not of shape {shape}. "
+            f"Expected {place} to be (n, d) numbers or (n, h, w[, 3]) images, not of shape {shape}. "
             "Reshape your data, with samples in rows."
         )
     if 0 in shape[1:]:

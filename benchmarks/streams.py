@@ -1,0 +1,190 @@
+"""The default estimator on images and on streams, beside scikit-learn's methods refitted after each batch."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.cluster import HDBSCAN, Birch, MiniBatchKMeans, SpectralClustering
+from threadpoolctl import threadpool_limits
+
+from benchmarks.common import (
+    by_set,
+    cifar_embeddings,
+    load_images,
+    load_views,
+    parser,
+    show,
+    timed,
+    with_gaps,
+)
+from subspan import SubspaceClustering
+from subspan.datasets import stream_batches
+from subspan.metrics import accuracy, correct_rows
+from subspan.multiview.points import look
+from subspan.views import as_views
+
+NEW_CLASSES = {
+    "coil20": 5,
+    "yaleb": 10,
+    "mnist": 4,
+    "coil100": 25,
+    "orl": 10,
+    "cifar10": 4,
+    "handwritten": 4,
+    "bbcsport": 2,
+}
+MNIST_SAMPLE = 4000
+BASELINES = {
+    "Spectral": lambda k: SpectralClustering(
+        k, affinity="nearest_neighbors", assign_labels="cluster_qr", random_state=0
+    ),
+    "Birch": lambda k: Birch(n_clusters=k),
+    "MiniBatchKMeans": lambda k: MiniBatchKMeans(k, random_state=0),
+    "HDBSCAN": lambda k: HDBSCAN(copy=True),
+}
+
+
+def load(data, name, seed):
+    if name == "cifar10":
+        features, labels = cifar_embeddings(data)
+        return [features], labels
+    if name in ("handwritten", "bbcsport"):
+        return with_gaps(*load_views(data, name), 0.3, seed)
+    images, labels = load_images(data, name, MNIST_SAMPLE if name == "mnist" else None, seed)
+    return [images], labels
+
+
+def follow(views, labels, batches):
+    """The model, every label as first returned, and how many batches saw a false birth."""
+    model = SubspaceClustering(len(np.unique(labels[batches[0]]))).fit([view[batches[0]] for view in views])
+    given, false_births = [model.labels_], 0
+    owners = {
+        cluster: np.bincount(labels[batches[0]][model.labels_ == cluster]).argmax()
+        for cluster in model.cluster_ids_
+    }
+    for batch in batches[1:]:
+        given.append(model.partial_fit([view[batch] for view in views]).labels_)
+        born = {
+            c: np.bincount(labels[batch][model.labels_ == c]).argmax()
+            for c in set(model.labels_) - set(owners)
+        }
+        false_births += len(born) > len(set(born.values()) - set(owners.values()))
+        owners |= born
+    return model, np.concatenate(given), false_births
+
+
+def single_fits(data, options):
+    rows = []
+    for name in ("coil20", "yaleb", "orl", "coil100", "mnist"):
+        for seed in range(3):
+            views, labels = load(data, name, seed)
+            found, seconds = timed(SubspaceClustering(labels.max() + 1, random_state=seed).fit_predict, views)
+            rows.append({"set": name, "ACC": accuracy(labels, found), "seconds": seconds})
+    images, labels = load_images(data, "mnist")
+    found, seconds = timed(SubspaceClustering(10).fit_predict, images)
+    show(
+        "One fit, true k",
+        by_set([*rows, {"set": "all of mnist", "ACC": accuracy(labels, found), "seconds": seconds}]),
+    )
+
+
+def streams(data, options):
+    rows = []
+    for name in options.sets:
+        for seed in range(options.draws):
+            views, labels = load(data, name, seed)
+            batches = stream_batches(labels, NEW_CLASSES[name], seed)
+            model, given, false_births = follow(views, labels, batches)
+            truth = labels[np.concatenate(batches)]
+            right, old = correct_rows(truth, given), np.isin(truth, labels[batches[0]])
+            row = {"set": name, "all": right.mean(), "old": right[old].mean(), "new": right[~old].mean()}
+            row |= {"clusters": model.n_clusters_, "false births": false_births / 5}
+            if seed < options.baseline_draws:
+                # The baselines get our features, every row at once and, but for HDBSCAN, the true k.
+                numeric = model._model.front.numeric(as_views(views))
+                points = look(model._model.anchors.space.lenses, numeric).padded()
+                for method, make in BASELINES.items():
+                    row[method] = accuracy(labels, make(int(labels.max()) + 1).fit_predict(points))
+            rows.append(row)
+    show("Stream protocol, count unknown: ACC, and the share of batches with a false birth", by_set(rows))
+
+
+def drift(data, options):
+    with np.load(data / "images" / "coil20.npz") as file:
+        images, labels = file["images"], file["labels"]
+    pose, rng, rows = np.arange(len(labels)) % 72, np.random.default_rng(0), {}
+    plans = {
+        f"{first} poses of each object, then {step} a batch": np.maximum((pose - first) // step + 1, 0)
+        for first, step in ((12, 12), (18, 6), (36, 6))
+    }
+    plans["two objects, then 36 rows a batch in file order"] = np.maximum(np.arange(len(labels)) // 36 - 3, 0)
+    for plan, batch_of in plans.items():
+        batches = [rng.permutation(np.flatnonzero(batch_of == batch)) for batch in np.unique(batch_of)]
+        model, given, _ = follow([images], labels, batches)
+        rows[plan] = {
+            "clusters": model.n_clusters_,
+            "ACC": accuracy(labels[np.concatenate(batches)], model.resolve(given)),
+        }
+    show("COIL-20's poses in order", pd.DataFrame(rows).T)
+
+
+def long_run(data, options):
+    images, _ = load_images(data, "mnist", 1000 + 50 * 200)
+    model, rows = SubspaceClustering(10).fit(images[:1000]), []
+    with tempfile.TemporaryDirectory() as folder:
+        for batch in np.split(images[1000:], 50):
+            seconds = timed(model.partial_fit, batch)[1]
+            model.save(path := Path(folder) / "model")
+            rows.append({"seconds": seconds, "MB": path.stat().st_size / 1e6, "clusters": model.n_clusters_})
+    show("MNIST: 50 batches of 200 rows, by tens", pd.DataFrame(rows).groupby(np.arange(50) // 10).mean())
+
+
+def cohorts(data, options):
+    """Six digits are fitted. Two cohorts follow, shifted and rescaled; the second holds a seventh digit."""
+    rows = []
+    for seed in range(options.draws):
+        views, labels = load(data, "handwritten", seed)
+        rng, part = np.random.default_rng(seed), np.arange(len(labels)) % 3
+        digits = rng.permutation(10)
+        batches = [np.flatnonzero((part == p) & np.isin(labels, digits[: 6 + (p == 2)])) for p in range(3)]
+        moved = [[view[batches[0]] for view in views]] + [
+            [
+                view[batch] * rng.uniform(0.7, 1.5)
+                + np.nanstd(view, axis=0) * rng.standard_normal(view.shape[1])
+                for view in views
+            ]
+            for batch in batches[1:]
+        ]
+        for told in (False, True):
+            model = SubspaceClustering(6).fit(moved[0], cohort=0 if told else None)
+            given, counts = [model.labels_], []
+            for cohort in (1, 2):
+                given.append(model.partial_fit(moved[cohort], cohort=cohort if told else None).labels_)
+                counts.append(model.n_clusters_)
+            right = correct_rows(labels[np.concatenate(batches)], np.concatenate(given))
+            new = labels[np.concatenate(batches)] == digits[6]
+            rows.append(
+                {
+                    "set": "cohort given" if told else "not given",
+                    "k after shift": counts[0],
+                    "k after new digit": counts[1],
+                    "ACC": right.mean(),
+                    "ACC, new digit": right[new].mean(),
+                }
+            )
+    show("Handwritten with planted shifts: k should be 6, then 7", by_set(rows).drop("mean"))
+
+
+PARTS = {"fits": single_fits, "streams": streams, "drift": drift, "long": long_run, "cohorts": cohorts}
+
+if __name__ == "__main__":
+    arguments = parser(__doc__)
+    arguments.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    arguments.add_argument("--sets", nargs="+", choices=NEW_CLASSES, default=list(NEW_CLASSES))
+    arguments.add_argument("--draws", type=int, default=5)
+    arguments.add_argument("--baseline-draws", type=int, default=1)
+    options = arguments.parse_args()
+    with threadpool_limits(1):
+        for part in options.parts:
+            PARTS[part](options.data, options)
