@@ -3,6 +3,7 @@
 from itertools import product
 
 import numpy as np
+from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import SETS, by_set, load_views, parser, show, timed, with_gaps
@@ -50,9 +51,7 @@ def beside_peers(data, names):
     table["speed-up"] = table["peer seconds"] / table["seconds"]
     show("Beside the best peer of each set, rate 0.3", table)
     if large := [name for name in TIMED if name in names]:
-        print(
-            f"Speed-up, geometric mean of {len(large)} sets: {np.exp(np.log(table['speed-up'][large]).mean()):.1f}"
-        )
+        print(f"Speed-up, geometric mean of {large}: {gmean(table['speed-up'][large]):.1f}")
 
 
 def unknown_k(data, names):

@@ -209,6 +209,7 @@ def test_every_recipe_can_be_asked_for(recipe):
         (noise(2)[:1], 1),
         (np.ones((30, 3)), 1),
         (make_subspaces(300, 1)[0], 1),
+        (make_blobs(200, 2, widths=[2], noise=0.1)[0], 2),
         (noise(2) + 10 * (np.arange(200) % 2)[:, None], 2),
         (make_counts(150, 3)[0], 3),
         (VIEWS, 4),

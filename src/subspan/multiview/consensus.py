@@ -11,11 +11,13 @@ from subspan.blocks import map_blocks
 from subspan.graph.choose_k import Neighborhoods, evidence_for_k
 from subspan.graph.cut import cut, cut_share, modularity
 from subspan.graph.spectral import renumbered
+from subspan.metrics import accuracy
 from subspan.multiview.fusion import (
     Fused,
     best_matches,
     fuse,
     neighbor_count,
+    summed,
     view_gaps,
     view_graphs,
     view_weights,
@@ -29,6 +31,7 @@ from subspan.views import Views, first_of_each_view
 _PILOT_ROWS, _PILOT_ROWS_FOR_K = 2500, 5000
 _CLEAR_LEAD = 1.14
 _PROBES = 400
+_FEWEST_COLUMNS_TO_EXPRESS = 8
 
 
 @record("space")
@@ -128,7 +131,9 @@ def find_clusters(views: Views, recipes: Sequence[str], n_clusters: int | None, 
     """
     pilot = _pilot(views, _PILOT_ROWS_FOR_K if n_clusters is None else max(_PILOT_ROWS, 8 * n_clusters))
     k = n_clusters or _first_guess(len(pilot))
-    kinds = [True] if set(recipes) == {"image"} else [False, True]
+    # Self-expression sees only directions, and a few columns have too few of them.
+    narrow = max(view.row_shape[0] for view in views) < _FEWEST_COLUMNS_TO_EXPRESS
+    kinds = [False] if narrow else [True] if set(recipes) == {"image"} else [False, True]
     readings = [_read(views, recipes, expressive, seed, pilot, k) for expressive in kinds]
     gaps = [view_gaps(one.graphs, n_clusters or 2 * k, seed) for one in readings]
     choice = int(len(readings) > 1 and _expression_leads(readings, gaps, n_clusters, seed))
@@ -154,14 +159,18 @@ def _expression_leads(readings: list[_Reading], gaps: list[Array], k: int | None
     With k unknown, the two are compared where self-expression has its widest eigengap.
     """
     k = k or int(gaps[1].max(axis=1).argmax())
+    lead = (gaps[1][k].max() + 0.05) / (gaps[0][k].max() + 0.05)
     # An eigengap rests on few eigenvalues when k is small, and then needs a wider lead.
-    if gaps[1][k].max() + 0.05 < (_CLEAR_LEAD + 3 / max(k, 2) ** 2) * (gaps[0][k].max() + 0.05):
+    if lead < _CLEAR_LEAD + 3 / max(k, 2) ** 2:
         return False
-    clearest = (reading.graphs[gap[k].argmax()] for reading, gap in zip(readings, gaps, strict=True))
-    near, expressed = (
-        modularity(graph, cut(graph, min(max(k, 2), graph.shape[0]), seed)) for graph in clearest
-    )
-    return expressed > near - 0.03
+    graphs = [
+        summed(one.graphs, one.points.mask, (gap[k] / (gap[k].max() + 1e-9)) ** 4 + 1e-3)
+        for one, gap in zip(readings, gaps, strict=True)
+    ]
+    near, expressed = (cut(graph, max(k, 2), seed) for graph in graphs)
+    # Where both find much the same, neighbours do it better, because they can complete the missing views.
+    differs = lead > 2 * _CLEAR_LEAD or accuracy(near, expressed) < 0.75
+    return differs and modularity(graphs[1], expressed) > modularity(graphs[0], near) - 0.03
 
 
 def _choose_k(reading: _Reading, weights: Array, guess: int, seed: int) -> dict[int, float]:

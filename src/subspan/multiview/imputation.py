@@ -50,7 +50,7 @@ class Imputer:
             self._regressions[v] = self._fit_regression(v)
 
     def complete(self, views: Views, numeric: Views) -> list[Matrix]:
-        """Each view for all samples, given also as numbers. Observed cells are left exactly as they are."""
+        """Each view for all samples, which `numeric` gives as numbers. Observed cells stay as they are."""
         points, results = look(self._lenses, numeric), []
         for v, view in enumerate(views):
             rows, n_missing = view.rows(), (~view.observed).sum()

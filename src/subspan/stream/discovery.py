@@ -138,12 +138,8 @@ def _strange(labels: Array, found: Cohesion, around: _Company, k: int) -> Array:
     traffic = np.clip(around.traffic[to_known.argmax(axis=1)], np.median(around.traffic), 1)
     surprise = -sizes * (1 - mixing) * np.log(np.maximum(traffic, 0.05)) - np.log(len(labels) / sizes)
     unlikely = (surprise > 2) | (found.contrast[k:] > 1.8)
-    return (
-        (sizes >= _SMALLEST_BIRTH)
-        & (mixing < _STRANGE_BELOW)
-        & (to_known.max(axis=1) < _ENTANGLED)
-        & unlikely
-    )
+    fused = (to_known > _ENTANGLED) | ((to_known > _ENTANGLED / 2.5) & (found.necks[k:, :k] > 2))
+    return (sizes >= _SMALLEST_BIRTH) & (mixing < _STRANGE_BELOW) & ~fused.any(axis=1) & unlikely
 
 
 def _targets(found: Cohesion, k: int, strange: Array, forced: bool) -> list[tuple[int, int]]:

@@ -96,7 +96,7 @@ class Front:
                 known[name] = fit_corrections(reference, some, self.recipes, seed)
         if too_small:
             warn(
-                f"A new cohort needs {FEWEST_ROWS} rows to be corrected; left as they are: {listed(too_small)}."
+                f"A new cohort needs {FEWEST_ROWS} rows to be corrected; not corrected: {listed(too_small)}."
             )
         places = np.array([list(known).index(name) if name in known else -1 for name in names], int)
         return replace(self, cohorts=known), replace(views, cohorts=places[views.cohorts])

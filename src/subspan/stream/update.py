@@ -106,7 +106,7 @@ def update(
 def _merge_connected(
     graph: Sparse, ids: Array, history: History, watched: dict[int, float], batch: int, seed: int
 ) -> tuple[History, dict[int, float]]:
-    """Merge each watched cluster whose link to another has grown since its birth to rival its cohesion."""
+    """Merge each watched cluster whose link to another has grown, since birth, to rival its cohesion."""
     if not watched:
         return history, watched
     live, labels, sizes = np.unique(ids, return_inverse=True, return_counts=True)
@@ -116,14 +116,10 @@ def _merge_connected(
     )
     for cluster, at_birth in list(watched.items()):
         place = np.searchsorted(live, cluster)
-        excess = found.links[place] - np.maximum(
-            2 * at_birth + 0.02, 0.6 * np.minimum(found.inner, found.inner[place])
-        )
-        other = excess.argmax()
-        if at_birth == np.inf:
-            watched[cluster] = float(found.links[place].max())
-        elif excess[other] > 0:
-            older, younger = np.sort(history.resolve([cluster, live[other]]))
+        links, rival = found.links[place], 0.6 * np.minimum(found.inner, found.inner[place])
+        watched[cluster] = at_birth if np.isfinite(at_birth) else float(links.max())
+        for other in live[links > np.maximum(2 * at_birth + 0.02, rival)]:
+            older, younger = np.sort(history.resolve([cluster, other]))
             if older != younger and younger in watched:
                 history = history.merged(batch, younger, older, sizes[np.searchsorted(live, younger)])
     return history, {cluster: link for cluster, link in watched.items() if cluster in history.live}

@@ -32,7 +32,8 @@ def column_groups(view_columns: Any, width: int, features: Any) -> dict[str, Any
     groups, start = {}, 0
     for name, group in _named(view_columns).items():
         if isinstance(group, int | np.integer):
-            group, start = range(start, start + int(group)), start + int(group)
+            start += int(group)
+            group = range(start - int(group), start)
         wanted = list(range(width)[group] if isinstance(group, slice) else group)
         by_name = features is not None and any(isinstance(column, str) for column in wanted)
         found = pd.Index(features if by_name else range(width)).get_indexer(pd.Index(wanted))
