@@ -3,6 +3,8 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
@@ -13,6 +15,7 @@ from subspan.progress import track
 T = TypeVar("T")
 
 _BLOCK_CELLS = 2**21
+_reserved = ContextVar("reserved_threads", default=0)
 
 
 def row_blocks(n_rows: int, row_cells: int, block_cells: int = _BLOCK_CELLS) -> list[slice]:
@@ -30,13 +33,28 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _thread_count() -> int:
+    return _reserved.get() or max((pool["num_threads"] for pool in _blas().info()), default=1)
+
+
+@contextmanager
+def threads_for_blocks() -> Iterator[None]:
+    """Keep the threads for `map_blocks` alone. Idle BLAS threads spin, and would take their cores."""
+    token = _reserved.set(_thread_count())
+    try:
+        with _blas().limit(limits=1):
+            yield
+    finally:
+        _reserved.reset(token)
+
+
 def map_blocks(function: Callable[[Any], T], blocks: Sequence[Any], description: str = "") -> Iterator[T]:
     """Yield `function(block)` for each block, in order.
 
     As many threads run as BLAS would use, each with single-threaded BLAS, so `OMP_NUM_THREADS`
     and `threadpoolctl` govern both. Only a few results wait at a time.
     """
-    n_threads = min(len(blocks), max((pool["num_threads"] for pool in _blas().info()), default=1))
+    n_threads = min(len(blocks), _thread_count())
     results = map(function, blocks) if n_threads <= 1 else _threaded(function, blocks, n_threads)
     return track(results, description, len(blocks)) if description else results
 

@@ -33,18 +33,20 @@ class Neighborhoods:
     def log_leak(self, labels: Array) -> float:
         return float(np.log(cut_share(self.graph, labels) + FLOOR))
 
-    def partitions(self, rng: np.random.Generator) -> Iterator[Array]:
-        """Ever coarser partitions by average linkage, each polished, down to two clusters."""
+    def partitions(self, rng: np.random.Generator, fineness: int = 16) -> Iterator[Array]:
+        """Ever coarser partitions by average linkage, each polished; a step is up to k / `fineness`."""
         most = min(self.graph.shape[0] // _SMALLEST_MEAN_SIZE, _MOST_CLUSTERS)
         labels, cost = fragments(self.graph, most, rng), cost_for(self.graph)
         k = min(labels.max() + 1, most)
         while k >= 2:
-            labels = polish(self.graph, merged(self.graph, labels, k), cost, rng, rounds=5)[0]
+            labels = polish(self.graph, merged(self.graph, labels, k), cost, rng, rounds=5 if k < 150 else 3)[
+                0
+            ]
             yield labels
             between = contracted(self.graph, labels)
             # Steps are larger for large k, but must not pass the k at which all clusters come apart.
             attached = np.count_nonzero(between.diagonal() < (1 - FLOOR) * between.sum(axis=1))
-            k -= int(np.clip(attached // 3, 1, max(k // 16, 1)))
+            k -= int(np.clip(attached // 3, 1, max(k // fineness, 1)))
 
 
 def evidence_for_k(data: Neighborhoods, reference: Neighborhoods, seed: int = 0) -> dict[int, float]:
@@ -58,7 +60,7 @@ def evidence_for_k(data: Neighborhoods, reference: Neighborhoods, seed: int = 0)
     evidence = {1: 0.0}
     null = [
         (one.max() + 1, reference.log_leak(one), reference.retrieval(one))
-        for one in reference.partitions(rng)
+        for one in reference.partitions(rng, 5)
     ]
     if not null:
         return evidence

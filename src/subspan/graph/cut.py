@@ -9,6 +9,8 @@ from subspan.arrays import Array, Sparse
 from subspan.graph.moves import Cost, communities, contracted, merged, polish
 from subspan.graph.spectral import degrees, eigenvectors, spectral_labels
 
+MOST_SPECTRAL_CLUSTERS = 150
+"""Beyond this, eigenvectors cost more than all else, and communities do as well."""
 _SPECTRAL_NODES = 3000
 _RESOLUTIONS = (0.1, 0.2, 0.4, 0.8)
 """Per cluster asked for."""
@@ -61,8 +63,12 @@ def _cheapest(graph: Sparse, k: int, costs: tuple[Cost, ...], rng: np.random.Gen
                 polish(graph, labels[groups], cost, rng)[0]
                 for labels, cost in zip(coarse, costs, strict=True)
             ]
-    vectors = eigenvectors(graph, min(2 * k + 2, n), int(rng.integers(2**31)))[1]
-    starts = [_at_least(spectral_labels(vectors[:, :count]), k) for count in (k, int(1.4 * k) + 1, 2 * k + 2)]
+    starts = []
+    if k <= MOST_SPECTRAL_CLUSTERS:
+        vectors = eigenvectors(graph, min(2 * k + 2, n), int(rng.integers(2**31)))[1]
+        starts = [
+            _at_least(spectral_labels(vectors[:, :count]), k) for count in (k, int(1.4 * k) + 1, 2 * k + 2)
+        ]
     best = []
     for cost in costs:
         candidates = [polish(graph, merged(graph, start, k, cost), cost, rng) for start in starts]

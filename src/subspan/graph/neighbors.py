@@ -19,18 +19,27 @@ def largest(scores: Array, count: int) -> tuple[Array, Array]:
     n, width = scores.shape
     rows, groups = np.arange(n)[:, None], width // _FOLD
     if groups < 3 * count:
-        columns = np.argsort(-scores, axis=1)[:, :count]
-        return columns, scores[rows, columns]
+        return _selected(scores, count)
     # A maximum is far cheaper than a selection, and the best scores lie in the groups with the best maxima.
     peaks = scores[:, : groups * _FOLD].reshape(n, _FOLD, groups).max(axis=1)
     best = np.argpartition(peaks, -count, axis=1)[:, -count:]
     members = (best[:, :, None] + groups * np.arange(_FOLD)).reshape(n, count * _FOLD)
     spare = np.broadcast_to(np.arange(groups * _FOLD, width), (n, width % _FOLD))
     candidates = np.hstack([members, spare])
-    values = np.take(scores, candidates + width * rows)
-    top = np.argpartition(values, -count, axis=1)[:, -count:]
-    top = top[rows, np.argsort(-values[rows, top], axis=1)]
-    return candidates[rows, top], values[rows, top]
+    top, values = _selected(np.take(scores, candidates + width * rows), count)
+    return candidates[rows, top], values
+
+
+def _selected(scores: Array, count: int) -> tuple[Array, Array]:
+    rows = np.arange(len(scores))[:, None]
+    if count == 1:
+        top = scores.argmax(axis=1, keepdims=True)
+    elif count >= scores.shape[1]:
+        top = np.argsort(-scores, axis=1)
+    else:
+        top = np.argpartition(scores, -count, axis=1)[:, -count:]
+        top = top[rows, np.argsort(-scores[rows, top], axis=1)]
+    return top, scores[rows, top]
 
 
 def nearest(
@@ -49,17 +58,20 @@ def nearest(
     """
     asked, others = (points, True) if queries is None else (queries, others)
     count = min(count, len(points) - others)
-    similarity = partial(_similarity, absolute=absolute, parts=parts)
     tasks: Sequence[tuple[Array, Array | None]]
     if others and len(points) > _EXACT_POINTS:
-        tasks = _cells(points, asked, count, similarity, 0 if absolute else 2)
+        tasks = _cells(
+            points, asked, count, partial(nearest, absolute=absolute, parts=parts), 0 if absolute else 2
+        )
     else:
-        tasks = [(np.arange(len(asked))[block], None) for block in row_blocks(len(asked), len(points))]
+        tasks = [
+            (np.arange(len(asked))[block], None) for block in row_blocks(len(asked), max(len(points), 1000))
+        ]
     found, values = np.empty((len(asked), count), np.intp), np.empty((len(asked), count), points.dtype)
 
     def search(task: tuple[Array, Array | None]) -> None:
         rows, among = task
-        scores = similarity(asked[rows], points if among is None else points[among])
+        scores = _similarity(asked[rows], points if among is None else points[among], absolute, parts)
         if others:
             own = rows if among is None else np.searchsorted(among, rows).clip(max=len(among) - 1)
             there = np.flatnonzero(rows == (own if among is None else among[own]))
@@ -80,7 +92,7 @@ def _similarity(queries: Array, points: Array, absolute: bool, parts: Sequence[s
 
 
 def _cells(
-    points: Array, queries: Array, count: int, similarity: Callable[[Array, Array], Array], rounds: int
+    points: Array, queries: Array, count: int, closest: Callable[..., tuple[Array, Array]], rounds: int
 ) -> list[tuple[Array, Array | None]]:
     """An inverted file: a query searches its nearest cell alone, and a point is listed in several."""
     n_cells = int(np.sqrt(len(points)))
@@ -88,8 +100,8 @@ def _cells(
     centres = sample[:: len(sample) // n_cells][:n_cells]
     for _ in range(rounds):
         centres = unit_rows(one_hot((sample @ centres.T).argmax(axis=1), n_cells).T @ sample)
-    homes = one_hot(similarity(queries, centres).argmax(axis=1), n_cells).T.tocsr()
-    listed = largest(similarity(points, centres), _LISTINGS)[0]
+    homes = one_hot(closest(centres, 1, queries)[0][:, 0], n_cells).T.tocsr()
+    listed = closest(centres, _LISTINGS, points)[0]
     members = directed_graph(listed, np.ones(1), n_cells).T.tocsr()
     tasks = []
     for cell in range(n_cells):

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from subspan.arrays import Array, Sparse, one_hot
 from subspan.blocks import map_blocks
 from subspan.graph.choose_k import Neighborhoods, evidence_for_k
-from subspan.graph.cut import cut, cut_share, modularity
+from subspan.graph.cut import MOST_SPECTRAL_CLUSTERS, cut, cut_share, modularity
 from subspan.graph.spectral import renumbered
 from subspan.metrics import accuracy
 from subspan.multiview.fusion import (
@@ -135,8 +135,9 @@ def find_clusters(views: Views, recipes: Sequence[str], n_clusters: int | None, 
     narrow = max(view.row_shape[0] for view in views) < _FEWEST_COLUMNS_TO_EXPRESS
     kinds = [False] if narrow else [True] if set(recipes) == {"image"} else [False, True]
     readings = [_read(views, recipes, expressive, seed, pilot, k) for expressive in kinds]
-    gaps = [view_gaps(one.graphs, n_clusters or 2 * k, seed) for one in readings]
-    choice = int(len(readings) > 1 and _expression_leads(readings, gaps, n_clusters, seed))
+    most = min(n_clusters or 2 * k, MOST_SPECTRAL_CLUSTERS)
+    gaps = [view_gaps(one.graphs, most, seed) for one in readings]
+    choice = int(len(readings) > 1 and _expression_leads(readings, gaps, n_clusters and most, seed))
     reading, gap = readings[choice], gaps[choice]
     evidence: dict[int, float] = {}
     if n_clusters is None:
@@ -167,7 +168,7 @@ def _expression_leads(readings: list[_Reading], gaps: list[Array], k: int | None
         summed(one.graphs, one.points.mask, (gap[k] / (gap[k].max() + 1e-9)) ** 4 + 1e-3)
         for one, gap in zip(readings, gaps, strict=True)
     ]
-    near, expressed = (cut(graph, max(k, 2), seed) for graph in graphs)
+    near, expressed = map_blocks(lambda graph: cut(graph, max(k, 2), seed), graphs)
     # Where both find much the same, neighbours do it better, because they can complete the missing views.
     differs = lead > 2 * _CLEAR_LEAD or accuracy(near, expressed) < 0.75
     return differs and modularity(graphs[1], expressed) > modularity(graphs[0], near) - 0.03
@@ -175,7 +176,7 @@ def _expression_leads(readings: list[_Reading], gaps: list[Array], k: int | None
 
 def _choose_k(reading: _Reading, weights: Array, guess: int, seed: int) -> dict[int, float]:
     def neighborhoods(one: _Reading) -> Neighborhoods:
-        layout = one.layout(weights, guess, seed)
+        layout = one.layout(weights, 1, seed)
         rows, n = layout.fused.completed, len(one.points)
         probes = np.arange(0, n, 1 + n // _PROBES)
         ranked = best_matches(rows, rows[probes], one.points, weights, layout.space.expressive, n)[0]

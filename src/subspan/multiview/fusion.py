@@ -36,14 +36,14 @@ def edge_weights(count: int, expressive: bool) -> Array:
 
 def view_graphs(points: Points, expressive: bool, count: int) -> list[Sparse]:
     """Per view, the graph of the samples that have it: nearest neighbours, or largest coefficients."""
-    count = (count + 1) // 2
-    found = (
-        nearest(_untied(part), count, absolute=expressive)[0] if len(part) else None for part in points.parts
-    )
-    return [
-        sparse.csr_array((0, 0)) if rows is None else neighbor_graph(rows, by_rank(rows.shape[1], 1))
-        for rows in found
-    ]
+
+    def graph(part: Array) -> Sparse:
+        if len(part) == 0:
+            return sparse.csr_array((0, 0))
+        found = nearest(_untied(part), (count + 1) // 2, absolute=expressive)[0]
+        return neighbor_graph(found, by_rank(found.shape[1], 1))
+
+    return list(map_blocks(graph, points.parts))
 
 
 def _untied(part: Array) -> Array:

@@ -21,9 +21,9 @@ def draw(views: Views, size: int) -> tuple[Array, Array]:
     """Like `distinct_rows`, for the `size` lowest hashes and each view's lowest few; others map to -1."""
     if views.n_samples <= size:
         return distinct_rows(views)
-    digests, mask = sample_digests(views), views.mask
-    chosen = mask.any(axis=1) & (digests <= _threshold(digests[mask.any(axis=1)], size))
-    for has in mask.T:
+    digests, has_data = sample_digests(views), views.has_data
+    chosen = has_data & (digests <= _threshold(digests[has_data], size))
+    for has in (view.observed for view in views):
         if (chosen & has).sum() < _PER_VIEW:
             chosen |= has & (digests <= _threshold(digests[has], _PER_VIEW))
     kept, places = distinct_rows(views.subset(rows := np.flatnonzero(chosen)))

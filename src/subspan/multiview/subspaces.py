@@ -4,11 +4,12 @@ import numpy as np
 from scipy.special import softmax
 
 from subspan.arrays import Array, squared_norms
+from subspan.blocks import map_blocks
 from subspan.multiview.points import Points
 from subspan.records import record
 
 _RANK = 10
-_FITTED_ROWS = 1000
+_FITTED_ROWS = 600
 _TOLERATED_DISAGREEMENT = 0.005
 
 
@@ -54,7 +55,9 @@ def _margin_and_fit(scores: Array, mask: Array) -> tuple[Array, Array]:
 def fit_subspaces(points: Points, labels: Array) -> Subspaces:
     """Fit the Gaussians, then find the margin above which they agree with the labels."""
     k = labels.max() + 1
-    fields = [_fit_view(part, labels[has], k) for part, has in zip(points.parts, points.mask.T, strict=True)]
+    fields = map_blocks(
+        lambda v: _fit_view(points.parts[v], labels[points.mask[:, v]], k), range(len(points.parts))
+    )
     axes, shifts, slopes, intercepts = zip(*fields, strict=True)
     scores = Subspaces(axes, shifts, slopes, intercepts).log_likelihoods(points)
     margin, fit = _margin_and_fit(scores, points.mask)

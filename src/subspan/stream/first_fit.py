@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from subspan.arrays import Array
+from subspan.blocks import threads_for_blocks
 from subspan.errors import InputError, listed
 from subspan.features import Extractors, fit_extractors
 from subspan.features.extractors import Extractor
@@ -29,6 +30,7 @@ class FirstFit:
     evidence: dict[int, float]
 
 
+@threads_for_blocks()
 def first_fit(
     views: Views,
     n_clusters: int | None,

@@ -67,7 +67,7 @@ class Front:
         judged = np.flatnonzero(np.isfinite(misfit))
         if len(judged) < 2 * SUSPECTS:
             return None
-        worst = views.subset(np.sort(judged[np.argpartition(-misfit[judged], SUSPECTS)[:SUSPECTS]]))
+        worst = views.subset(np.sort(judged[np.argpartition(misfit[judged], -SUSPECTS)[-SUSPECTS:]]))
         worst = self.numeric(worst.subset(draw(worst, SUSPECTS)[0]))
         missed = overlooked(look_in_blocks(space.lenses, worst), sample, space.expressive)
         return worst.subset(missed) if missed.any() else None

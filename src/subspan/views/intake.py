@@ -138,13 +138,13 @@ def _refuse_infinity(rows: Matrix, view: View, ids: Array, place: str) -> None:
 
 def check_linked(views: Views) -> None:
     """Refuse views that fall into groups with no sample in common: nothing could relate them."""
-    mask = views.mask
-    shared = [mask[mask[:, v]].any(axis=0) for v in range(len(views))]
+    columns = [view.observed for view in views]
+    shared = [[(one & other).any() for other in columns] for one in columns]
     n_groups, group = connected_components(sparse.csr_array(np.array(shared)))
     if n_groups > 1:
         names = np.array(views.names)
         one, other = group == 0, group != 0
-        examples = [quoted(views.ids[mask[:, side].any(axis=1).argmax()]) for side in (one, other)]
+        examples = [quoted(views.ids[views.mask[:, side].any(axis=1).argmax()]) for side in (one, other)]
         raise InputError(
             f"No sample is in both {listed(names[one])} and {listed(names[other])}, so the two groups cannot "
             f"be linked. The first has ids like {examples[0]} and the second like {examples[1]}: "
