@@ -12,7 +12,6 @@ from subspan.graph.moves import contracted, fragments, merged, polish
 
 _SMALLEST_MEAN_SIZE, _MOST_CLUSTERS = 5, 1000
 _CLEARLY_CLEANER = 0.22
-_RETRIEVAL, _SMALL_CLUSTERS = 1.6, 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +53,7 @@ def evidence_for_k(data: Neighborhoods, reference: Neighborhoods, seed: int = 0)
 
     `reference` describes one Gaussian cloud with the data's covariance. A k scores above zero only if its
     partition cuts clearly fewer edges than the reference's. Those that do are ranked by their clusters'
-    contrast, and by how much better than the reference's they retrieve neighbours.
+    contrast, neighbour retrieval and modularity, less a charge for many clusters; the weights are empirical.
     """
     rng, n = np.random.default_rng(seed), data.graph.shape[0]
     evidence = {1: 0.0}
@@ -72,10 +71,14 @@ def evidence_for_k(data: Neighborhoods, reference: Neighborhoods, seed: int = 0)
         # The fewer the rows, the more the two graphs differ by chance alone.
         score = max(np.mean(margins[-2:]), margins[-1] - 0.15) - _CLEARLY_CLEANER - 1.5 / np.sqrt(n)
         if score > 0:
-            found = cohesion(data.graph, labels, signals)
-            gain = data.retrieval(labels) - np.interp(k, counts, retrievals)
-            # A few stray rows set apart make the rest look well parted; that must not hide its structure.
-            contrast = found.share @ found.contrast * min(modularity(data.graph, labels) / 0.35, 1)
-            score = np.exp(contrast + _RETRIEVAL * gain - _SMALL_CLUSTERS * k / n)
+            found, quality = cohesion(data.graph, labels, signals), modularity(data.graph, labels)
+            terms = (
+                # A few stray rows set apart make the rest look well parted; that must not hide its structure.
+                found.share @ found.contrast * min(quality / 0.35, 1),
+                2.5 * data.retrieval(labels) - 1.6 * np.interp(k, counts, retrievals),
+                quality + 0.2 * margins[-1],
+                -3 * k / n - 0.2 * np.log(k),
+            )
+            score = np.exp(sum(terms))
         evidence[k] = float(score)
     return evidence

@@ -31,7 +31,7 @@ def neighbor_count(n_samples: int, n_clusters: int) -> int:
 
 def edge_weights(count: int, expressive: bool) -> Array:
     """Coefficients fall off faster than similarities do, and so do their edges."""
-    return by_rank(count, 1, 1.4) if expressive else by_rank(count, 2)
+    return by_rank(count, 1 if expressive else 2)
 
 
 def view_graphs(points: Points, expressive: bool, count: int) -> list[Sparse]:

@@ -81,6 +81,7 @@ def fit_lens(view: View, recipe: str, expressive: bool, n_clusters: int, seed: i
     # A view of a few categories repeats all its rows; in any other, a heap of twins stands for no data.
     heap = (copies > max(10, 0.02 * len(first))) & ((copies == 1).sum() > 0.1 * len(first))
     rows = _without_outliers(rows[~heap[inverse]] if heap.any() else rows)
+    images = recipe == "image"
     if expressive and recipe not in ("text", "counts", "measurements"):
         recipe = "none"
     preparation = fit_preparation(rows, recipe, view.name)
@@ -90,7 +91,7 @@ def fit_lens(view: View, recipe: str, expressive: bool, n_clusters: int, seed: i
         centre = offset = column_moments(prepared)[0].astype(np.float32)
     prepared, offset = prepared.astype(np.float32, copy=False), offset.astype(np.float32)
     rank, softness, rounds = (
-        (int(np.clip(10 * n_clusters, 128, 400)), 2e-4, 1)
+        (int(np.clip(10 * n_clusters, 256 if images else 128, 400)), 2e-4, 1)
         if expressive
         else (100, 0.04, 4 if recipe == "text" else 2)
     )

@@ -15,6 +15,8 @@ _SUSPECT_BELOW, _STRANGE_BELOW = 0.5, 0.35
 _ENTANGLED = 0.3
 _PRICE_OF_A_CLUSTER = 15.0
 """In rows times contrast: what one more new cluster must add to be worth having."""
+_SMALL_SHARE = 0.12
+"""This share of a typical known cluster is added to that price; a smaller group cannot be born."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +106,14 @@ def _grouped(
         if count == n_new:
             return current, found
         if strange.all():
-            stages.append((sizes @ found.contrast - _PRICE_OF_A_CLUSTER * count, current, found))
+            stages.append(
+                (
+                    sizes @ found.contrast
+                    - (_PRICE_OF_A_CLUSTER + _SMALL_SHARE * np.median(sizes[:k])) * count,
+                    current,
+                    found,
+                )
+            )
         targets = _targets(found, k, strange, forced=n_new is not None)
         if not targets:
             break
@@ -139,7 +148,12 @@ def _strange(labels: Array, found: Cohesion, around: _Company, k: int) -> Array:
     surprise = -sizes * (1 - mixing) * np.log(np.maximum(traffic, 0.05)) - np.log(len(labels) / sizes)
     unlikely = (surprise > 2) | (found.contrast[k:] > 1.8)
     fused = (to_known > _ENTANGLED) | ((to_known > _ENTANGLED / 2.5) & (found.necks[k:, :k] > 2))
-    return (sizes >= _SMALLEST_BIRTH) & (mixing < _STRANGE_BELOW) & ~fused.any(axis=1) & unlikely
+    return (
+        (sizes >= max(_SMALLEST_BIRTH, _SMALL_SHARE * np.median(np.bincount(labels)[:k])))
+        & (mixing < _STRANGE_BELOW)
+        & ~fused.any(axis=1)
+        & unlikely
+    )
 
 
 def _targets(found: Cohesion, k: int, strange: Array, forced: bool) -> list[tuple[int, int]]:
