@@ -1,6 +1,7 @@
 """Cutting a graph into k clusters."""
 
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 from scipy import sparse
@@ -76,7 +77,13 @@ def _cheapest(graph: Sparse, k: int, costs: tuple[Cost, ...], rng: np.random.Gen
         candidates += [
             _through_communities(graph, k, k * resolution, cost, rng) for resolution in resolutions
         ]
-        best.append(min(candidates, key=lambda candidate: candidate[1])[0])
+        # Good candidates err in different places: the pieces on which they agree are merged once more.
+        leaders = sorted(candidates, key=lambda candidate: candidate[1])[:3]
+        pieces = np.unique(
+            reduce(lambda code, leader: code * k + leader[0], leaders, np.zeros(n, int)), return_inverse=True
+        )[1]
+        leaders.append(polish(graph, merged(graph, pieces, k, cost), cost, rng))
+        best.append(min(leaders, key=lambda candidate: candidate[1])[0])
     return best
 
 

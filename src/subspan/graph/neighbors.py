@@ -125,7 +125,7 @@ def neighbor_graph(neighbors: Array, weights: Array) -> Sparse:
     return (directed + directed.T).tocsr()
 
 
-def by_rank(count: int, softness: float = 2.0, power: float = 1.0) -> Array:
+def by_rank(count: int, softness: float = 2.0) -> Array:
     """Edge weights that fall with a neighbour's rank and add up to one."""
-    weights = (np.arange(count) + float(softness)) ** -power
+    weights = 1 / (np.arange(count) + softness)
     return weights / weights.sum()

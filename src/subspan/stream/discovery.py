@@ -13,10 +13,8 @@ from subspan.graph.spectral import degrees, renumbered
 _SMALLEST_BIRTH = 5
 _SUSPECT_BELOW, _STRANGE_BELOW = 0.5, 0.35
 _ENTANGLED = 0.3
-_PRICE_OF_A_CLUSTER = 15.0
-"""In rows times contrast: what one more new cluster must add to be worth having."""
 _SMALL_SHARE = 0.12
-"""This share of a typical known cluster is added to that price; a smaller group cannot be born."""
+"""Known clusters set the scale: a group below this share of a typical one cannot be born."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,14 +104,9 @@ def _grouped(
         if count == n_new:
             return current, found
         if strange.all():
-            stages.append(
-                (
-                    sizes @ found.contrast
-                    - (_PRICE_OF_A_CLUSTER + _SMALL_SHARE * np.median(sizes[:k])) * count,
-                    current,
-                    found,
-                )
-            )
+            # One more cluster must add this much, in rows times contrast, to be worth having.
+            price = 4 + 2 * _SMALL_SHARE * np.median(sizes[:k])
+            stages.append((sizes @ found.contrast - price * count, current, found))
         targets = _targets(found, k, strange, forced=n_new is not None)
         if not targets:
             break

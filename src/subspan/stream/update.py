@@ -116,7 +116,7 @@ def _merge_connected(
     )
     for cluster, at_birth in list(watched.items()):
         place = np.searchsorted(live, cluster)
-        links, rival = found.links[place], 0.6 * np.minimum(found.inner, found.inner[place])
+        links, rival = found.links[place], 0.55 * np.maximum(found.inner, found.inner[place])
         watched[cluster] = at_birth if np.isfinite(at_birth) else float(links.max())
         for other in live[links > np.maximum(2 * at_birth + 0.02, rival)]:
             older, younger = np.sort(history.resolve([cluster, other]))
