@@ -15,7 +15,7 @@ from subspan.graph.neighbors import by_rank, nearest, neighbor_graph
 from subspan.graph.spectral import degrees, eigenvectors
 from subspan.linalg import shrink_singular_values
 from subspan.metrics import accuracy
-from subspan.multiview import consensus, fusion
+from subspan.multiview import consensus, fusion, space
 
 
 def with_tensor_step(k):
@@ -36,7 +36,7 @@ def with_tensor_step(k):
         found = nearest(unit_rows(low_rank.mean(axis=2).T), settings[-1])[0]
         return fusion.Fused(fused.graph + neighbor_graph(found, by_rank(found.shape[1])), fused.completed)
 
-    return patch.object(consensus, "fuse", fuse)
+    return patch.object(space, "fuse", fuse)
 
 
 VARIANTS = {

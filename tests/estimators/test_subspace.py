@@ -131,6 +131,7 @@ VARIANTS = {
     "twins in one view": [np.where(noise(1) > 0, 0, make_blobs(200, 1)[0][0]), *VIEWS],
     "other scales": [VIEWS[0] * 1e30, VIEWS[1] * 1e-30, VIEWS[2] + 1e9],
     "bytes": [np.clip(VIEWS[0] * 20 + 128, 0, 255).round(), *VIEWS[1:]],
+    "booleans": [*VIEWS, noise(40) > 1.5],
     "views reversed": VIEWS[::-1],
     "six views": [half for view in VIEWS for half in np.array_split(view, 2, axis=1)],
     "wild rows": [np.vstack([view[:3] * 1e5, view[3:]]) for view in VIEWS],

@@ -183,3 +183,16 @@ def test_cohorts_in_the_first_fit():
     assert accuracy(TRUTH[views[0].index], SubspaceClustering().fit_predict(views)) < 0.9
     with pytest.raises(InputError, match="cohort has no label for"):
         SubspaceClustering().fit(views, cohort=sites[1:])
+
+
+def test_a_cohort_s_view_is_corrected_when_it_first_appears(model):
+    first, second = shifted(batch(([0, 1, 2], 50, 90)), 0), shifted(batch(([0, 1, 2], 90, 130)), 0)
+    model.partial_fit([first[0].dropna(), None, None], cohort="b")
+    assert accuracy(np.repeat(np.arange(3), 40), model.partial_fit(second, cohort="b").labels_) > 0.98
+    assert model.n_clusters_ == 3
+
+
+def test_a_batch_whose_tables_share_no_id_is_pointed_out(model):
+    first, second, _ = (view.dropna() for view in batch(([0], 50, 90)))
+    with pytest.warns(DataWarning, match="share no id.*'x"):
+        model.predict([first, second.rename(index="x{}".format), None])

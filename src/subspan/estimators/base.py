@@ -133,6 +133,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
         )
         views = conform(self._as_views(X, mask), self.schema_, by_name, type(self).__name__)
         _name_empty_samples(views)
+        _name_strangers(views)
         return views
 
     def _as_views(self, X: Any, mask: Any) -> Views:
@@ -155,6 +156,14 @@ class Clusterer(ClusterMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+
+def _name_strangers(views: Views) -> None:
+    """Later samples may each have one view, but whole tables with no common id are more often a mistake."""
+    tables = [view for view in views if 10 <= view.observed.sum() == view.values.shape[0]]
+    if len(tables) > 1 and views.mask.sum(axis=1).max() == 1:
+        examples = listed(views.ids[view.observed.argmax()] for view in tables)
+        warn(f"The tables share no id, so each row is a sample of its own. Their ids look like {examples}.")
 
 
 def _name_empty_samples(views: Views) -> None:

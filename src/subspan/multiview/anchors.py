@@ -6,9 +6,9 @@ import numpy as np
 
 from subspan.arrays import Array, one_hot
 from subspan.graph.neighbors import directed_graph, nearest
-from subspan.multiview.consensus import Layout, Space
 from subspan.multiview.fusion import best_matches, edge_weights, neighbor_count
 from subspan.multiview.points import Points, look
+from subspan.multiview.space import Layout, Space
 from subspan.multiview.subspaces import Subspaces, fit_subspaces
 from subspan.records import record
 from subspan.views import Views

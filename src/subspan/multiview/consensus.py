@@ -6,57 +6,27 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from subspan.arrays import Array, Sparse, one_hot
+from subspan.arrays import Array, one_hot
 from subspan.blocks import map_blocks
 from subspan.graph.choose_k import Neighborhoods, evidence_for_k
 from subspan.graph.cut import MOST_SPECTRAL_CLUSTERS, cut, cut_share, modularity
 from subspan.graph.spectral import renumbered
 from subspan.metrics import accuracy
 from subspan.multiview.fusion import (
-    Fused,
     best_matches,
-    fuse,
-    neighbor_count,
     summed,
     view_gaps,
-    view_graphs,
-    view_weights,
 )
-from subspan.multiview.latent import Factors, fit_factors
-from subspan.multiview.lens import Lens, fit_lens
-from subspan.multiview.points import Points, look, look_in_blocks
-from subspan.records import record
+from subspan.multiview.latent import fit_factors
+from subspan.multiview.lens import Lens
+from subspan.multiview.points import Points, look_in_blocks
+from subspan.multiview.space import Layout, Reading, read_through
 from subspan.views import Views, first_of_each_view
 
 _PILOT_ROWS, _PILOT_ROWS_FOR_K = 2500, 5000
 _CLEAR_LEAD = 1.14
 _PROBES = 400
 _FEWEST_COLUMNS_TO_EXPRESS = 8
-
-
-@record("space")
-class Space:
-    """How a model compares samples."""
-
-    lenses: tuple[Lens, ...]
-    weights: Array
-    factors: Factors
-
-    @property
-    def expressive(self) -> bool:
-        return self.lenses[0].expressive
-
-    def embed(self, views: Views) -> Array:
-        return self.factors.embed(look(self.lenses, views), self.weights)
-
-
-@dataclass(frozen=True, eq=False)
-class Layout:
-    """Samples placed in a space, with the graph that joins them."""
-
-    space: Space
-    points: Points
-    fused: Fused
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,44 +36,6 @@ class Consensus:
     """From 0, the largest cluster first."""
     evidence: dict[int, float]
     """The score of each k considered; empty when k was given."""
-
-
-@dataclass(frozen=True, eq=False)
-class _Reading:
-    """Samples through one kind of lens."""
-
-    lenses: tuple[Lens, ...]
-    points: Points
-    graphs: list[Sparse]
-    count: int
-
-    @classmethod
-    def of(cls, lenses: tuple[Lens, ...], points: Points, k: int) -> "_Reading":
-        count = neighbor_count(len(points), k)
-        return cls(lenses, points, view_graphs(points, lenses[0].expressive, count), count)
-
-    def weights(self, gaps: Array) -> Array:
-        return view_weights(self.points, self.graphs, gaps, self.lenses[0].expressive)
-
-    def layout(self, weights: Array, k: int, seed: int) -> Layout:
-        space = Space(self.lenses, weights, fit_factors(self.points, int(np.clip(2 * k, 40, 100)), seed))
-        fused = fuse(self.points, self.graphs, weights, space.factors, space.expressive, self.count)
-        return Layout(space, self.points, fused)
-
-
-def _read(views: Views, recipes: Sequence[str], expressive: bool, seed: int, rows: Array, k: int) -> _Reading:
-    def fit(v: int) -> Lens:
-        return fit_lens(views.views[v], recipes[v], expressive, k, seed)
-
-    lenses = tuple(map_blocks(fit, range(len(views))))
-    return _Reading.of(lenses, look_in_blocks(lenses, views.subset(rows)), k)
-
-
-def lay_out(views: Views, recipes: Sequence[str], like: Space, k: int, seed: int) -> Layout:
-    """Learn a space afresh from these samples, with the kind of lens and the view weights of another."""
-    return _read(views, recipes, like.expressive, seed, np.arange(views.n_samples), k).layout(
-        like.weights, k, seed
-    )
 
 
 def _pilot(views: Views, size: int) -> Array:
@@ -119,7 +51,7 @@ def _first_guess(n_samples: int) -> int:
 def clearest_view(views: Views, n_clusters: int | None, seed: int) -> int:
     """Of several descriptions of the same images, the one whose self-expression graph cuts most cleanly."""
     k = min(n_clusters or _first_guess(views.n_samples), views.n_samples)
-    reading = _read(views, ["image"] * len(views), True, seed, np.arange(views.n_samples), k)
+    reading = read_through(views, ["image"] * len(views), True, seed, np.arange(views.n_samples), k)
     k = min(max(k, 2), views.n_samples)
     return int(np.argmin([cut_share(graph, cut(graph, k, seed)) for graph in reading.graphs]))
 
@@ -134,7 +66,7 @@ def find_clusters(views: Views, recipes: Sequence[str], n_clusters: int | None, 
     # Self-expression sees only directions, and a few columns have too few of them.
     narrow = max(view.row_shape[0] for view in views) < _FEWEST_COLUMNS_TO_EXPRESS
     kinds = [False] if narrow else [True] if set(recipes) == {"image"} else [False, True]
-    readings = [_read(views, recipes, expressive, seed, pilot, k) for expressive in kinds]
+    readings = [read_through(views, recipes, expressive, seed, pilot, k) for expressive in kinds]
     most = min(n_clusters or 2 * k, MOST_SPECTRAL_CLUSTERS)
     gaps = [view_gaps(one.graphs, most, seed) for one in readings]
     choice = int(len(readings) > 1 and _expression_leads(readings, gaps, n_clusters and most, seed))
@@ -147,14 +79,14 @@ def find_clusters(views: Views, recipes: Sequence[str], n_clusters: int | None, 
         k = max(evidence, key=evidence.__getitem__)
     weights = reading.weights(gap[min(k, len(gap) - 1)])
     if len(pilot) < views.n_samples:
-        reading = _Reading.of(reading.lenses, look_in_blocks(reading.lenses, views), k)
+        reading = Reading.of(reading.lenses, look_in_blocks(reading.lenses, views), k)
     layout = reading.layout(weights, k, seed)
     labels = _partition(layout, k, seed)
     by_size = np.lexsort((np.unique(labels, return_index=True)[1], -np.bincount(labels)))
     return Consensus(layout, np.argsort(by_size)[labels], evidence)
 
 
-def _expression_leads(readings: list[_Reading], gaps: list[Array], k: int | None, seed: int) -> bool:
+def _expression_leads(readings: list[Reading], gaps: list[Array], k: int | None, seed: int) -> bool:
     """Whether self-expression has the clearly clearest view, by real clusters and not by a few stray rows.
 
     With k unknown, the two are compared where self-expression has its widest eigengap.
@@ -174,8 +106,8 @@ def _expression_leads(readings: list[_Reading], gaps: list[Array], k: int | None
     return differs and modularity(graphs[1], expressed) > modularity(graphs[0], near) - 0.03
 
 
-def _choose_k(reading: _Reading, weights: Array, guess: int, seed: int) -> dict[int, float]:
-    def neighborhoods(one: _Reading) -> Neighborhoods:
+def _choose_k(reading: Reading, weights: Array, guess: int, seed: int) -> dict[int, float]:
+    def neighborhoods(one: Reading) -> Neighborhoods:
         layout = one.layout(weights, 1, seed)
         rows, n = layout.fused.completed, len(one.points)
         probes = np.arange(0, n, 1 + n // _PROBES)
@@ -184,11 +116,11 @@ def _choose_k(reading: _Reading, weights: Array, guess: int, seed: int) -> dict[
         others = ranked[ranked != probes[:, None]].reshape(len(probes), n - 1)
         return Neighborhoods(layout.fused.graph, np.column_stack([probes, others]))
 
-    blank = _Reading.of(reading.lenses, _without_clusters(reading, seed), guess)
+    blank = Reading.of(reading.lenses, _without_clusters(reading, seed), guess)
     return evidence_for_k(neighborhoods(reading), neighborhoods(blank), seed)
 
 
-def _without_clusters(reading: _Reading, seed: int) -> Points:
+def _without_clusters(reading: Reading, seed: int) -> Points:
     """One Gaussian cloud with the samples' covariance, within and across views, and their gaps."""
     mask = reading.points.mask
     flat = Points(tuple(map(Lens.off_sphere, reading.lenses, reading.points.parts)), mask)

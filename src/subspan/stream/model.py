@@ -13,10 +13,10 @@ from subspan.errors import listed, warn
 from subspan.features import Extractors
 from subspan.multiview.anchors import Anchors
 from subspan.multiview.cohorts import FEWEST_ROWS, MOST_ROWS, Corrections, corrected, fit_corrections
-from subspan.multiview.consensus import Space
 from subspan.multiview.imputation import Imputer
 from subspan.multiview.points import Points, look_in_blocks
 from subspan.multiview.sampling import SUSPECTS, draw, overlooked
+from subspan.multiview.space import Space
 from subspan.records import record
 from subspan.stream.history import History
 from subspan.stream.memory import Memory
@@ -84,16 +84,21 @@ class Front:
         known, too_small = dict(self.cohorts), []
         members = [np.flatnonzero(views.cohorts == place) for place in range(len(names))]
         for name, rows in sorted(zip(names, members, strict=True), key=lambda pair: (-len(pair[1]), pair[0])):
-            if name in known:
+            learned = [fix is not None for fix in known.get(name, ())]
+            # The reference has no corrections. Any other cohort lacks one only for a view not yet seen in it.
+            if name in known and (all(learned) or not any(learned)):
                 continue
             some = replace(views.subset(rows), cohorts=None)
             some = self.numeric(some.subset(draw(some, MOST_ROWS)[0]))
             if reference is None:
                 known[name], reference = (None,) * len(self.recipes), some
             elif some.n_samples < FEWEST_ROWS:
-                too_small.append(name)
-            else:
-                known[name] = fit_corrections(reference, some, self.recipes, seed)
+                too_small += [name] * (name not in known)
+            elif name not in known or (some.mask.any(axis=0) & ~np.array(learned)).any():
+                fresh = fit_corrections(reference, some, self.recipes, seed)
+                known[name] = tuple(
+                    old or new for old, new in zip(known.get(name, fresh), fresh, strict=True)
+                )
         if too_small:
             warn(
                 f"A new cohort needs {FEWEST_ROWS} rows to be corrected; not corrected: {listed(too_small)}."

@@ -10,9 +10,9 @@ from subspan.errors import InputError
 from subspan.graph.cohesion import cohesion, smooth_signals
 from subspan.graph.spectral import renumbered
 from subspan.multiview.anchors import fit_anchors, vote_shares
-from subspan.multiview.consensus import lay_out
 from subspan.multiview.points import look_in_blocks
 from subspan.multiview.sampling import draw
+from subspan.multiview.space import lay_out
 from subspan.stream.discovery import discover
 from subspan.stream.history import History
 from subspan.stream.memory import remember
@@ -34,53 +34,70 @@ class Update:
     """The batch, id and new cluster of each earlier row that a cluster born now took."""
 
 
+@dataclass(frozen=True, eq=False)
+class _Pool:
+    """Memory and arrivals together, in canonical order. A twin of a remembered row is that row."""
+
+    views: Views
+    arrived: Array
+    """Where each arrival is."""
+    labels: Array
+    """A remembered row's place in the list of clusters; -1 for an arrival."""
+    batches: Array
+    unsettled: Array
+
+
+def _pooled(model: Model, arrivals: Views, batch: int) -> _Pool:
+    memory, both = model.memory, model.memory.views.followed_by(arrivals)
+    order, place_of = distinct_rows(both)
+    remembered, arrived = np.split(place_of, [len(memory.ids)])
+    labels, batches, unsettled = (np.full(len(order), value) for value in (-1, batch, True))
+    labels[remembered] = np.searchsorted(model.history.live, memory.labels)
+    batches[remembered], unsettled[remembered] = memory.batches, memory.held
+    return _Pool(both.subset(order).loaded(), arrived, labels, batches, unsettled)
+
+
+def _arrivals(model: Model, sample: Views, others: Views) -> Views:
+    """The batch's sample as numbers, with any cluster among its other rows that the sample missed."""
+    front, space, arrivals = model.front, model.anchors.space, model.front.numeric(sample)
+    if others.n_samples:
+        novelty = np.concatenate(front.map(model.anchors.novelty, others, "Looking for small clusters"))
+        if missed := front.missed_cluster(others, novelty, space, look_in_blocks(space.lenses, arrivals)):
+            return arrivals.followed_by(missed)
+    return arrivals
+
+
 def update(
     model: Model, views: Views, n_new: int | None, cohort_names: Sequence[str], sizes: Sequence[int]
 ) -> Update:
     """Label a batch, and give a new model that has learned from it. `sizes` are those of earlier batches."""
     memory, batch, live = model.memory, len(sizes), model.history.live
     front, views = model.front.with_cohorts(views, cohort_names, memory.views, model.seed)
+    model = replace(model, front=front)
     kept, copy_of = draw(views, max(_MOST_ROWS, 20 * (n_new or 0)))
-    arrivals = front.numeric(views.subset(kept))
-    if len(rest := np.flatnonzero((copy_of < 0) & views.has_data)):
-        others, space = views.subset(rest), model.anchors.space
-        novelty = np.concatenate(front.map(model.anchors.novelty, others, "Looking for small clusters"))
-        if missed := front.missed_cluster(others, novelty, space, look_in_blocks(space.lenses, arrivals)):
-            arrivals = arrivals.followed_by(missed)
-
-    # The pool is memory and arrivals in canonical order; a twin of a remembered row is that row.
-    pool = memory.views.followed_by(arrivals)
-    order, place_of = distinct_rows(pool)
-    pool, remembered, arrived = pool.subset(order).loaded(), *np.split(place_of, [len(memory.ids)])
-    before, batches, unsettled = (
-        np.full(len(order), -1),
-        np.full(len(order), batch),
-        np.ones(len(order), bool),
-    )
-    before[remembered] = np.searchsorted(live, memory.labels)
-    batches[remembered], unsettled[remembered] = memory.batches, memory.held
+    rest = np.flatnonzero((copy_of < 0) & views.has_data)
+    pool = _pooled(model, _arrivals(model, views.subset(kept), views.subset(rest)), batch)
+    unsettled, batches = pool.unsettled, pool.batches
     if n_new and n_new > unsettled.sum():
         raise InputError(f"Cannot make {n_new} new clusters from {unsettled.sum()} distinct new sample(s).")
 
-    layout = lay_out(pool, front.recipes, model.anchors.space, len(live) + (n_new or 0), model.seed)
-    graph, pinned = layout.fused.graph, np.where(unsettled, -1, before)
-    guesses, novelty = before.copy(), np.zeros(len(order))
-    guesses[unsettled] = model.anchors.judge(pool.subset(unsettled))[0].argmax(axis=1)
-    novelty[unsettled] = model.anchors.novelty(pool.subset(unsettled))
-    rows_since = np.append(np.cumsum([views.n_samples, *sizes[:0:-1]])[::-1], 0)
+    layout = lay_out(pool.views, front.recipes, model.anchors.space, len(live) + (n_new or 0), model.seed)
+    graph, guesses, novelty = layout.fused.graph, pool.labels.copy(), np.zeros(len(batches))
+    guesses[unsettled] = model.anchors.judge(pool.views.subset(unsettled))[0].argmax(axis=1)
+    novelty[unsettled] = model.anchors.novelty(pool.views.subset(unsettled))
     # Held rows are the odd ones among many, and look like a crowd unless the others are counted.
-    exposure = 1 + np.minimum(
-        np.array([*sizes, 0])[np.unique(memory.batches[memory.held])], _MOST_ROWS
-    ).sum() / max(unsettled.sum(), 1)
-    discovery = discover(graph, pinned, n_new, model.seed, guesses, exposure)
+    passed = sum(min(sizes[earlier], _MOST_ROWS) for earlier in np.unique(memory.batches[memory.held]))
+    exposure = 1 + passed / max(unsettled.sum(), 1)
+    discovery = discover(graph, np.where(unsettled, -1, pool.labels), n_new, model.seed, guesses, exposure)
     found, born = discovery.labels, discovery.labels >= len(live)
-    labels = np.where(born | (before < 0), found, before)
+    labels = np.where(born | (pool.labels < 0), found, pool.labels)
 
     trust = np.minimum(discovery.trust, (_UNUSUAL / np.maximum(novelty, _UNUSUAL)) ** 3)
-    trust = np.where(discovery.explained, 1, trust)
-    confidence = vote_shares(layout, labels) * np.where(trust < 1, trust / 2, 1)
+    doubted = (trust < 1) & ~discovery.explained
+    confidence = vote_shares(layout, labels) * np.where(doubted, trust / 2, 1)
+    rows_since = np.append(np.cumsum([views.n_samples, *sizes[:0:-1]])[::-1], 0)
     waited = (batch - batches >= _HELD_BATCHES) & (rows_since[batches] >= _HELD_ROWS)
-    held, outlying = (trust < 1) & ~waited, (trust < 1) & waited & (novelty > _OUTLYING)
+    held, stays = doubted & ~waited, ~(doubted & waited & (novelty > _OUTLYING))
 
     history = model.history
     ids = np.append(live, history.next_id + np.arange(found.max() + 1 - len(live)))[labels]
@@ -90,17 +107,18 @@ def update(
     history, watched = _merge_connected(graph, ids, history, watched, batch, model.seed)
     ids = history.resolve(ids)
 
-    anchors = fit_anchors(layout, renumbered(ids), ~held & ~outlying)
-    kept_memory = remember(pool.subset(~outlying), ids[~outlying], batches[~outlying], held[~outlying])
-    learned = replace(
-        model, front=front, anchors=anchors, memory=kept_memory, history=history, watched=watched
+    anchors = fit_anchors(layout, renumbered(ids), stays & ~held)
+    memory = remember(pool.views.subset(stays), ids[stays], batches[stays], held[stays])
+    model = replace(model, anchors=anchors, memory=memory, history=history, watched=watched)
+    given, sureness = (
+        np.append(ids[pool.arrived], -1)[copy_of],
+        np.append(confidence[pool.arrived], 0)[copy_of],
     )
-    results = np.append(ids[arrived], -1)[copy_of], np.append(confidence[arrived], 0)[copy_of]
     if len(rest):
-        best, results[1][rest], _ = front.label(anchors, views.subset(rest))
-        results[0][rest] = history.live[best]
-    taken = born & (before >= 0)
-    return Update(learned, *results, (batches[taken], pool.ids[taken], ids[taken]))
+        best, sureness[rest], _ = front.label(anchors, views.subset(rest))
+        given[rest] = history.live[best]
+    taken = born & (pool.labels >= 0)
+    return Update(model, given, sureness, (batches[taken], pool.views.ids[taken], ids[taken]))
 
 
 def _merge_connected(
@@ -110,10 +128,8 @@ def _merge_connected(
     if not watched:
         return history, watched
     live, labels, sizes = np.unique(ids, return_inverse=True, return_counts=True)
-    found, watched = (
-        cohesion(graph, labels, smooth_signals(graph, np.random.default_rng(seed))),
-        dict(watched),
-    )
+    found = cohesion(graph, labels, smooth_signals(graph, np.random.default_rng(seed)))
+    watched = dict(watched)
     for cluster, at_birth in list(watched.items()):
         place = np.searchsorted(live, cluster)
         links, rival = found.links[place], 0.55 * np.maximum(found.inner, found.inner[place])

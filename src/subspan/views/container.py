@@ -175,7 +175,8 @@ def _take(values: Any, wanted: Array) -> Matrix:
 
 def _in_memory(rows: Any) -> Matrix:
     rows = rows.compute() if is_dask(rows) else rows
-    return sparse.csr_array(rows) if sparse.issparse(rows) else np.asarray(rows)
+    rows = sparse.csr_array(rows) if sparse.issparse(rows) else np.asarray(rows)
+    return rows.astype(np.uint8) if rows.dtype == bool else rows
 
 
 def _take_columns(rows: Matrix, columns: Array) -> Matrix:
