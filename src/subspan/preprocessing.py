@@ -51,7 +51,7 @@ def choose_recipe(rows: Matrix) -> str:
     positive = cells[cells > 0]
     deviations = column_moments(_floats(rows, _magnitude(rows)))[1]
     deviations = deviations[deviations > 0]
-    if len(deviations) == 0:
+    if len(deviations) == 0 or (d < 200 and not (cells < 0).any() and np.ptp(positive) == 0):
         return "none"
     mixed_units = deviations.max() > 10 * (deviations.min() if d < 20 else np.median(deviations))
     if d < 20 or (cells < 0).any():

@@ -214,6 +214,7 @@ def test_every_recipe_can_be_asked_for(recipe):
         (noise(2) + 10 * (np.arange(200) % 2)[:, None], 2),
         (make_counts(150, 3)[0], 3),
         (VIEWS, 4),
+        ([*VIEWS, noise(6) > 0.5], 4),
         (drop_views(*make_subspaces(400, 6), 0.3)[0], 6),
         (make_blobs(300, 25)[0], 25),
     ],

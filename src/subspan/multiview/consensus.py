@@ -13,7 +13,9 @@ from subspan.graph.cut import MOST_SPECTRAL_CLUSTERS, cut, cut_share, modularity
 from subspan.graph.spectral import renumbered
 from subspan.metrics import accuracy
 from subspan.multiview.fusion import (
+    VARIED,
     best_matches,
+    distinct_share,
     summed,
     view_gaps,
 )
@@ -101,8 +103,9 @@ def _expression_leads(readings: list[Reading], gaps: list[Array], k: int | None,
         for one, gap in zip(readings, gaps, strict=True)
     ]
     near, expressed = map_blocks(lambda graph: cut(graph, max(k, 2), seed), graphs)
-    # Where both find much the same, neighbours do it better, because they can complete the missing views.
-    differs = lead > 2 * _CLEAR_LEAD or accuracy(near, expressed) < 0.75
+    # Where both find much the same about as cleanly, neighbours do better: they complete the missing views.
+    cleaner = cut_share(graphs[1], expressed) < 0.6 * cut_share(graphs[0], near)
+    differs = cleaner or lead > 2 * _CLEAR_LEAD or accuracy(near, expressed) < 0.75
     return differs and modularity(graphs[1], expressed) > modularity(graphs[0], near) - 0.03
 
 
@@ -122,15 +125,18 @@ def _choose_k(reading: Reading, weights: Array, guess: int, seed: int) -> dict[i
 
 def _without_clusters(reading: Reading, seed: int) -> Points:
     """One Gaussian cloud with the samples' covariance, within and across views, and their gaps."""
-    mask = reading.points.mask
+    mask, rng = reading.points.mask, np.random.default_rng(seed)
     flat = Points(tuple(map(Lens.off_sphere, reading.lenses, reading.points.parts)), mask)
     completed = np.where(flat.per_column(mask), flat.padded(), fit_factors(flat, 40, seed).generate(flat))
     values, vectors = np.linalg.eigh(np.atleast_2d(np.cov(completed.T, bias=True)))
-    draws = np.random.default_rng(seed).standard_normal(completed.shape) * np.sqrt(np.abs(values)) @ vectors.T
+    draws = rng.standard_normal(completed.shape) * np.sqrt(np.abs(values)) @ vectors.T
     draws = (draws + completed.mean(axis=0)).astype(np.float32)
     parts = (
-        lens.on_sphere(draws[has, at])
-        for lens, has, at in zip(reading.lenses, mask.T, flat.columns, strict=True)
+        # No Gaussian has the clumps of a discrete view; its own rows, dealt out at random, do.
+        lens.on_sphere(draws[has, at]) if distinct_share(part) > VARIED else rng.permutation(part)
+        for lens, part, has, at in zip(
+            reading.lenses, reading.points.parts, mask.T, flat.columns, strict=True
+        )
     )
     return Points(tuple(parts), mask)
 

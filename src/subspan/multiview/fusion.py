@@ -11,11 +11,14 @@ from subspan.graph.neighbors import by_rank, nearest, neighbor_graph
 from subspan.graph.spectral import eigengaps
 from subspan.multiview.latent import Factors
 from subspan.multiview.points import Points
+from subspan.views.identity import row_digests
 
 _LATENT_SHARE = 0.5
 """A missing view is this much the latent's guess; the rest is the mean of the sample's neighbours."""
 _TRUST_IN_GUESSES = 0.3
 _NEIGHBORS = 12
+VARIED = 0.9
+"""A view with a smaller share of distinct rows counts as discrete."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,9 +49,13 @@ def view_graphs(points: Points, expressive: bool, count: int) -> list[Sparse]:
     return list(map_blocks(graph, points.parts))
 
 
+def distinct_share(part: Array) -> float:
+    return len(np.unique(row_digests(part.round(4)))) / max(len(part), 1)
+
+
 def _untied(part: Array) -> Array:
     """Twins would all pick the same few of their kind as neighbours; a nudge spreads their choices."""
-    if part.size == 0 or len(np.unique(part[:, 0])) > 0.9 * len(part):
+    if part.size == 0 or distinct_share(part) > VARIED:
         return part
     nudge = np.random.default_rng(0).standard_normal((len(part), 4), np.float32)
     return unit_rows(np.hstack([part, 0.005 * nudge]))
@@ -77,6 +84,8 @@ def view_weights(points: Points, graphs: list[Sparse], gaps: Array, expressive: 
     weights *= [
         0 if len(part) < 2 or np.ptp(part, axis=0).max(initial=0) < 1e-6 else 1 for part in points.parts
     ]
+    # Repeated rows fall into clumps whatever the classes are, so their eigengaps promise too much.
+    weights *= [np.clip((distinct_share(part) / VARIED) ** 8, 0.1, 1) for part in points.parts]
     if len(graphs) > 2 and not expressive:
         agreement = np.array([_agreement(points, graphs, v) for v in range(len(graphs))])
         if agreement.max() > 0.05:

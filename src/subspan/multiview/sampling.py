@@ -50,5 +50,6 @@ def overlooked(suspects: Points, sample: Points, absolute: bool) -> Array:
         if min(len(ours), len(theirs)) > 5:
             near, far = nearest(ours, 5, None, absolute)[1], nearest(theirs, 5, ours, absolute)[1]
             evidence[has] += np.log((1.001 - far[:, -1]) / (1.001 - near[:, -1]))
-    close = evidence > np.log(2) * np.maximum(suspects.mask.sum(axis=1), 1)
-    return close & (close.sum() >= _SMALLEST_CLUSTER)
+    closeness = np.exp(evidence / np.maximum(suspects.mask.sum(axis=1), 1))
+    # It takes a clear core to show that there is such a cluster; its fringe then comes along.
+    return (closeness > 1.3) & ((closeness > 2).sum() >= _SMALLEST_CLUSTER)
