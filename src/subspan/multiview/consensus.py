@@ -7,7 +7,6 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from subspan.arrays import Array, one_hot
-from subspan.blocks import map_blocks
 from subspan.graph.choose_k import Neighborhoods, evidence_for_k
 from subspan.graph.cut import MOST_SPECTRAL_CLUSTERS, cut, cut_share, modularity
 from subspan.graph.spectral import renumbered
@@ -102,7 +101,11 @@ def _expression_leads(readings: list[Reading], gaps: list[Array], k: int | None,
         summed(one.graphs, one.points.mask, (gap[k] / (gap[k].max() + 1e-9)) ** 4 + 1e-3)
         for one, gap in zip(readings, gaps, strict=True)
     ]
-    near, expressed = map_blocks(lambda graph: cut(graph, max(k, 2), seed), graphs)
+    k = max(k, 2)
+    expressed = cut(graphs[1], k, seed)
+    if lead > 2 * _CLEAR_LEAD and modularity(graphs[1], expressed) > 0.85 * (1 - 1 / k):
+        return True
+    near = cut(graphs[0], k, seed)
     # Where both find much the same about as cleanly, neighbours do better: they complete the missing views.
     cleaner = cut_share(graphs[1], expressed) < 0.6 * cut_share(graphs[0], near)
     differs = cleaner or lead > 2 * _CLEAR_LEAD or accuracy(near, expressed) < 0.75
