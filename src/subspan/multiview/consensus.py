@@ -90,8 +90,11 @@ def find_clusters(views: Views, recipes: Sequence[str], n_clusters: int | None, 
 def _expression_leads(readings: list[Reading], gaps: list[Array], k: int | None, seed: int) -> bool:
     """Whether self-expression has the clearly clearest view, by real clusters and not by a few stray rows.
 
-    With k unknown, the two are compared where self-expression has its widest eigengap.
+    With k unknown, the two are compared where self-expression has its widest eigengap. Discrete views,
+    whose clumps give wide gaps under any lens, have no say.
     """
+    varied = [distinct_share(part) > VARIED for part in readings[0].points.parts]
+    gaps = [gap * varied for gap in gaps]
     k = k or int(gaps[1].max(axis=1).argmax())
     lead = (gaps[1][k].max() + 0.05) / (gaps[0][k].max() + 0.05)
     # An eigengap rests on few eigenvalues when k is small, and then needs a wider lead.
