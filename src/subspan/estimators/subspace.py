@@ -130,18 +130,16 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
         if not self.__sklearn_is_fitted__():
             return self.fit(X, mask=mask, cohort=cohort)
         with progress.shown(self.verbose):
-            views, names = _with_cohorts(self._later_input(X, mask), cohort)
+            front, views = self._later(X, mask, cohort)
             repeated = views.mask.any() and _fingerprint(views) in self._fingerprints
             if repeated or not (views.mask.any() or n_new):
-                front, views = self._model.front.with_cohorts(
-                    views, names, self._model.memory.views, self._model.seed
-                )
                 best, confidence, _ = front.label(self._model.anchors, views)
                 if repeated:
                     warn("This batch has been seen before: it is labelled, and nothing is learned from it.")
                 self._show(views, np.append(self.cluster_ids_, -1)[best], confidence, bool(repeated))
                 return self
-            result = update(self._model, views, n_new, names, [batch[0] for batch in self._batches])
+            sizes = [batch[0] for batch in self._batches]
+            result = update(replace(self._model, front=front), views, n_new, sizes)
         new, self._model = result.labels >= self._model.history.next_id, result.model
         self._record(views, result.labels, result.confidence, new)
         self._claimed = result.claimed

@@ -67,13 +67,9 @@ def _arrivals(model: Model, sample: Views, others: Views) -> Views:
     return arrivals
 
 
-def update(
-    model: Model, views: Views, n_new: int | None, cohort_names: Sequence[str], sizes: Sequence[int]
-) -> Update:
+def update(model: Model, views: Views, n_new: int | None, sizes: Sequence[int]) -> Update:
     """Label a batch, and give a new model that has learned from it. `sizes` are those of earlier batches."""
-    memory, batch, live = model.memory, len(sizes), model.history.live
-    front, views = model.front.with_cohorts(views, cohort_names, memory.views, model.seed)
-    model = replace(model, front=front)
+    front, memory, batch, live = model.front, model.memory, len(sizes), model.history.live
     kept, copy_of = draw(views, max(_MOST_ROWS, 20 * (n_new or 0)))
     rest = np.flatnonzero((copy_of < 0) & views.has_data)
     pool = _pooled(model, _arrivals(model, views.subset(kept), views.subset(rest)), batch)
