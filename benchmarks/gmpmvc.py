@@ -15,10 +15,10 @@ from benchmarks import peers
 from benchmarks.common import load_views, parser, result_path, show, timed, with_gaps
 from subspan import GMPMVC, SubspaceClustering
 from subspan.arrays import unit_rows
+from subspan.gmpmvc.solver import Settings, solve
 from subspan.metrics import scores
-from subspan.multiview.gmpmvc.solver import Settings, solve
 from subspan.views import as_views
-from tests.multiview.gmpmvc.literal import solve_literally
+from tests.gmpmvc.literal import solve_literally
 
 SETS = ["bbcsport", "orl_3view", "yaleb10_3view", "coil20_3view"]
 RATES = [0.1, 0.2, 0.3, 0.4, 0.5]

@@ -14,12 +14,12 @@ import subspan
 from benchmarks import jssc_head, jssc_plain
 from benchmarks.common import cifar_embeddings, load_images, parser, show
 from subspan.datasets import split_classes
-from subspan.deep.autoencoder import pretrain, train_jointly, unit_codes
-from subspan.deep.descent import Session
-from subspan.deep.discovery import expression_graph
-from subspan.deep.inputs import table_input
-from subspan.deep.network import PRESETS, initial_layers, preset_for
-from subspan.deep.pseudo_labels import best_input, pseudo_labels
+from subspan.jssc.autoencoder import pretrain, train_jointly, unit_codes
+from subspan.jssc.descent import Session
+from subspan.jssc.discovery import expression_graph
+from subspan.jssc.inputs import table_input
+from subspan.jssc.network import PRESETS, initial_layers, preset_for
+from subspan.jssc.pseudo_labels import best_input, pseudo_labels
 from subspan.metrics import accuracy, correct_rows, scores
 
 N_NEW = {"coil20": 5, "yaleb": 10, "mnist": 4, "cifar10_dino": 4, "cifar10": 4, "coil100": 25}

@@ -10,9 +10,9 @@ from sklearn.manifold import TSNE
 
 from benchmarks.common import result_path, show
 from subspan import plot
-from subspan.deep.descent import Session
-from subspan.deep.discovery import discover, first_of_each
-from subspan.deep.head import initial_head, probabilities, train_head
+from subspan.jssc.descent import Session
+from subspan.jssc.discovery import discover, first_of_each
+from subspan.jssc.head import initial_head, probabilities, train_head
 from subspan.metrics import correct_rows
 
 ETAS = (0, 0.5, 1)

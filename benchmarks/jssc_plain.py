@@ -6,8 +6,8 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from subspan.deep.autoencoder import GAMMA, PRETRAINING_BATCH
-from subspan.deep.subspaces import cluster_axes
+from subspan.jssc.autoencoder import GAMMA, PRETRAINING_BATCH
+from subspan.jssc.subspaces import cluster_axes
 
 
 class Autoencoder(nn.Module):

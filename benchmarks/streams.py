@@ -19,9 +19,9 @@ from benchmarks.common import (
     with_gaps,
 )
 from subspan import SubspaceClustering
+from subspan.cluster.embed import embed
 from subspan.datasets import stream_batches
 from subspan.metrics import accuracy, correct_rows
-from subspan.multiview.points import look
 from subspan.views import as_views
 
 NEW_CLASSES = {
@@ -102,8 +102,8 @@ def streams(data, options):
             row |= {"clusters": model.n_clusters_, "false births": false_births / 5}
             if seed < options.baseline_draws:
                 # The baselines get our features, every row at once and, but for HDBSCAN, the true k.
-                numeric = model._model.front.numeric(as_views(views))
-                points = look(model._model.anchors.space.lenses, numeric).padded()
+                numeric = model._model.preprocessor.numeric(as_views(views))
+                points = embed(model._model.classifier.space.projections, numeric).padded()
                 for method, make in BASELINES.items():
                     row[method] = accuracy(labels, make(int(labels.max()) + 1).fit_predict(points))
             rows.append(row)

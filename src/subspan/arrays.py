@@ -50,3 +50,9 @@ def one_hot(labels: Array, n_labels: int | None = None) -> Sparse:
     n = len(labels)
     width = int(labels.max(initial=-1)) + 1 if n_labels is None else n_labels
     return sparse.csr_array((np.ones(n, np.float32), labels, np.arange(n + 1)), shape=(n, width))
+
+
+def by_size(labels: Array, weights: Array | None = None) -> Array:
+    """The same partition numbered from 0, the largest cluster first; ties go to the earlier row."""
+    _, firsts, places = np.unique(labels, return_index=True, return_inverse=True)
+    return np.argsort(np.lexsort((firsts, -np.bincount(places, weights))))[places]

@@ -12,10 +12,10 @@ from subspan import GMPMVC, InputError, load
 from subspan.arrays import unit_rows
 from subspan.datasets import drop_views, make_blobs, make_subspaces, missing_view_plan
 from subspan.errors import DataWarning
+from subspan.gmpmvc.clustering import cut_affinity, peak_gigabytes
+from subspan.gmpmvc.solver import Settings, affinity
 from subspan.metrics import accuracy, imputation_error
-from subspan.multiview.gmpmvc.clustering import cut_affinity, peak_gigabytes
-from subspan.multiview.gmpmvc.solver import Settings, affinity
-from tests.multiview.gmpmvc.literal import solve_literally
+from tests.gmpmvc.literal import solve_literally
 
 VIEWS, TRUTH = drop_views(*make_blobs(90), 0.3)
 

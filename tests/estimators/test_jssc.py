@@ -159,7 +159,7 @@ def test_a_failed_or_interrupted_update_changes_nothing(model, fitted, error, mo
             raise error
         return log_probabilities.sum() * np.nan
 
-    monkeypatch.setattr("subspan.deep.losses.pairwise", fail)
+    monkeypatch.setattr("subspan.jssc.losses.pairwise", fail)
     with pytest.raises(error):
         model.partial_fit(X[TRUTH == 4])
     assert np.array_equal(model.predict_proba(X), fitted.predict_proba(X))
@@ -186,7 +186,7 @@ def test_refusals(settings, data, message):
 
 
 def test_without_torch_the_message_names_the_extra():
-    code = "import sys, sklearn.base, subspan; sys.modules['torch'] = None; import subspan.deep"
+    code = "import sys, sklearn.base, subspan; sys.modules['torch'] = None; import subspan.jssc"
     assert (
         "pip install '.[torch]'"
         in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr

@@ -16,7 +16,7 @@ from subspan import InputError, SubspaceClustering
 from subspan.datasets import drop_views, make_blobs, make_counts, make_subspaces
 from subspan.errors import DataWarning
 from subspan.metrics import accuracy, imputation_error
-from subspan.preprocessing import RECIPES
+from subspan.prepare.recipes import RECIPES
 
 VIEWS, TRUTH = drop_views(*make_blobs(200, 4, noise=1.5), 0.3)
 IDS = pd.Index([f"s{row}" for row in range(200)], name="sample")
@@ -262,8 +262,8 @@ def test_images_keep_their_clearest_view():
 
 
 def test_a_large_mapped_input_keeps_a_cluster_that_the_sample_misses(tmp_path, monkeypatch):
-    monkeypatch.setattr("subspan.multiview.sampling._MOST_ROWS", 1500)
-    monkeypatch.setattr("subspan.multiview.anchors.MOST_ANCHORS", 1000)
+    monkeypatch.setattr("subspan.cluster.sampling._MOST_ROWS", 1500)
+    monkeypatch.setattr("subspan.cluster.classify.MOST_ANCHORS", 1000)
     views, truth = drop_views(*make_subspaces(40_000, 5, widths=(32, 32), weights=[1, 1, 1, 1, 0.012]), 0.3)
     for number, view in enumerate(views):
         np.save(tmp_path / f"{number}.npy", view)

@@ -14,7 +14,7 @@ distributed = pytest.importorskip("distributed")
 
 @pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
 def test_a_cluster_gives_the_same_partition_though_a_worker_dies(tmp_path, monkeypatch):
-    monkeypatch.setattr("subspan.multiview.sampling._MOST_ROWS", 1000)
+    monkeypatch.setattr("subspan.cluster.sampling._MOST_ROWS", 1000)
     monkeypatch.setattr(blocks.row_blocks, "__defaults__", (2**17,))
     views, truth = drop_views(*make_subspaces(5000, 4, widths=(16, 16)), 0.3)
     local = SubspaceClustering(4).fit(views)

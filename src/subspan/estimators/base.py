@@ -15,7 +15,7 @@ from subspan.errors import InputError, listed, warn
 from subspan.io.dataset import presence
 from subspan.io.objects import unpack
 from subspan.model_file import read_model, write_model
-from subspan.preprocessing import RECIPES
+from subspan.prepare.recipes import RECIPES
 from subspan.views import Views, as_views, check_linked, conform, schema_of
 from subspan.views.tables import is_single
 

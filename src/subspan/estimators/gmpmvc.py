@@ -10,24 +10,25 @@ from sklearn.exceptions import ConvergenceWarning
 
 from subspan import progress
 from subspan.arrays import Array
+from subspan.cluster.classify import fit_classifier, label_rows, vote_shares
+from subspan.cluster.fit import recipes_for
+from subspan.cluster.method import find_clusters
+from subspan.cluster.options import Options
 from subspan.devices import torch_device
 from subspan.estimators.base import Clusterer, check_choice, check_count, check_number, check_recipes, spread
 from subspan.features import fit_extractors
-from subspan.io.objects import unpack
-from subspan.multiview.anchors import fit_anchors, vote_shares
-from subspan.multiview.consensus import find_clusters
-from subspan.multiview.gmpmvc.clustering import (
+from subspan.gmpmvc.clustering import (
     check_memory,
     cut_affinity,
     expression_weight,
     reordered,
     solver_rows,
 )
-from subspan.multiview.gmpmvc.generation import fit_generator
-from subspan.multiview.gmpmvc.solver import Settings, affinity, solve
-from subspan.stream.first_fit import recipes_for
+from subspan.gmpmvc.generation import fit_generator
+from subspan.gmpmvc.solver import Settings, affinity, solve
+from subspan.io.objects import unpack
+from subspan.prepare.preprocessor import Preprocessor
 from subspan.stream.memory import remember
-from subspan.stream.model import Front
 from subspan.views import check_enough_rows, distinct_rows, in_callers_form
 
 
@@ -147,30 +148,38 @@ class GMPMVC(Clusterer):
             raw = views.subset(kept).loaded()
             extractors = fit_extractors(raw, images="paper")
             sample = extractors.apply(raw)
-            front = Front(extractors, recipes_for(sample, extractors, self.preprocessing), {})
-            sample = replace(front, extractors=replace(extractors, derived=())).numeric(sample)
+            preprocessor = Preprocessor(extractors, recipes_for(sample, extractors, self.preprocessing), {})
+            sample = replace(preprocessor, extractors=replace(extractors, derived=())).numeric(sample)
 
-            first = find_clusters(sample, front.recipes, n_clusters, settings.seed)
+            first = find_clusters(sample, preprocessor.recipes, Options(n_clusters, seed=settings.seed))
             n_clusters = int(first.labels.max()) + 1
-            lenses = first.layout.space.lenses if self.coordinates == "prepared" else None
-            widths = [lens.width for lens in lenses] if lenses else [view.row_shape[0] for view in sample]
+            projections = first.graph.space.projections if self.coordinates == "prepared" else None
+            widths = (
+                [projection.width for projection in projections]
+                if projections
+                else [view.row_shape[0] for view in sample]
+            )
             check_memory(views.n_samples, widths, settings, self.memory_limit)
             # Within a cluster the rows keep the order of their hashes: any finer order would invite a cut.
             order = np.argsort(first.labels if self.row_order == "learned" else kept, kind="stable")
-            points = reordered(solver_rows(sample, lenses), order)
+            points = reordered(solver_rows(sample, projections), order)
             if self.lambda2 == "auto":
                 settings = replace(settings, lambda2=expression_weight(len(kept), n_clusters))
             solution = solve(points.parts, points.mask, settings)
             links, back = affinity(solution.coefficients), np.argsort(order)
             labels = cut_affinity(links, n_clusters, settings.seed)[back]
-            generator, latent = fit_generator(solution, points, lenses)
+            generator, latent = fit_generator(solution, points, projections)
 
         self._remember_input(X, views)
-        self._front, self._generator, self._anchors = front, generator, fit_anchors(first.layout, labels)
+        self._preprocessor, self._generator, self._classifier = (
+            preprocessor,
+            generator,
+            fit_classifier(first.graph, labels),
+        )
         self._memory = remember(sample, labels, np.zeros_like(labels), np.zeros(len(labels), bool))
         self.labels_, self.n_clusters_, self.sample_ids_ = spread(labels, copy_of), n_clusters, views.ids
         # The affinity follows the row order, and would be sure of any row; the data's own graph is not.
-        self.confidence_ = spread(vote_shares(first.layout, labels).astype(float), copy_of, 0)
+        self.confidence_ = spread(vote_shares(first.graph, labels).astype(float), copy_of, 0)
         place = spread(back, copy_of)
         self.latent_ = spread(latent, place, 0)
         self.completed_views_ = {
@@ -193,7 +202,7 @@ class GMPMVC(Clusterer):
         """Each row's cluster, by a vote of the fitted rows most like it; -1 only for a row with no data."""
         with progress.shown(self.verbose):
             views = self._later_input(X, mask)
-            return self._front.label(self._anchors, views)[0]
+            return label_rows(self._preprocessor, self._classifier, views)[0]
 
     def impute(self, X: Any, *, mask: Any = None) -> Any:
         """The views in their own units and containers, with what is missing generated from the latent.
@@ -201,8 +210,8 @@ class GMPMVC(Clusterer):
         Observed cells are unchanged. Missing images and texts are not made up: they are NaN and None.
         """
         views = self._later_input(X, mask)
-        numeric, front = self._front.numeric(views), self._front
-        completed = self._generator.complete(views, numeric, self._memory.views, front.recipes, 0)
+        numeric, preprocessor = self._preprocessor.numeric(views), self._preprocessor
+        completed = self._generator.complete(views, numeric, self._memory.views, preprocessor.recipes, 0)
         return in_callers_form(unpack(X), views, completed, self.view_columns)
 
     def _settings(self) -> Settings:

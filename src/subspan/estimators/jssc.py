@@ -11,13 +11,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from subspan.arrays import Array, Matrix
 from subspan.blocks import row_blocks
-from subspan.deep import model as solver
-from subspan.deep.descent import Session
-from subspan.deep.head import probabilities
-from subspan.deep.network import PRESETS
 from subspan.devices import torch_device
 from subspan.errors import InputError, listed
 from subspan.estimators.base import Clusterer, check_choice, check_count, check_number, spread
+from subspan.jssc import model as solver
+from subspan.jssc.descent import Session
+from subspan.jssc.head import probabilities
+from subspan.jssc.network import PRESETS
 from subspan.progress import shown, track
 from subspan.stream.history import History
 from subspan.views import Views, check_enough_rows, distinct_rows

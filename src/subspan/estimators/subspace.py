@@ -11,11 +11,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from subspan import progress
 from subspan.arrays import Array, Matrix, stack_rows
+from subspan.cluster.classify import label_rows
+from subspan.cluster.fit import fit_rows
+from subspan.cluster.options import Options
 from subspan.errors import InputError, listed, warn
 from subspan.estimators.base import Clusterer, check_count, check_recipes
 from subspan.io.objects import unpack
-from subspan.stream.first_fit import first_fit
-from subspan.stream.model import Front
+from subspan.prepare.preprocessor import Preprocessor
+from subspan.stream.history import History
+from subspan.stream.memory import remember
+from subspan.stream.model import Model
 from subspan.stream.recut import recut
 from subspan.stream.update import update
 from subspan.views import Views, in_callers_form, sample_digests
@@ -99,9 +104,14 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
         seed = self._seed()
         with progress.shown(self.verbose):
             views, cohort_names = _with_cohorts(self._first_input(X, mask), cohort)
-            result = first_fit(views, n_clusters, self.preprocessing, self.encoder, cohort_names, seed)
+            options = Options(n_clusters, seed=seed, recipes=self.preprocessing, encoder=self.encoder)
+            result = fit_rows(views, options, cohort_names)
         self._remember_input(X, views)
-        self._model, self._evidence = result.model, result.evidence
+        n, labels = result.sample.n_samples, result.labels
+        memory = remember(result.sample, result.found.labels, np.zeros(n, int), np.zeros(n, bool))
+        history = History.of_fit(np.bincount(labels[labels >= 0], minlength=result.classifier.n_clusters))
+        self._model = Model(result.preprocessor, result.classifier, memory, history, {}, seed)
+        self._evidence = result.found.evidence
         self._batches: list[tuple[int, int, int, int]] = []
         self._fingerprints: list[int] = []
         self._record(views, result.labels, result.confidence, np.zeros(views.n_samples, bool))
@@ -130,16 +140,16 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
         if not self.__sklearn_is_fitted__():
             return self.fit(X, mask=mask, cohort=cohort)
         with progress.shown(self.verbose):
-            front, views = self._later(X, mask, cohort)
+            preprocessor, views = self._later(X, mask, cohort)
             repeated = views.mask.any() and _fingerprint(views) in self._fingerprints
             if repeated or not (views.mask.any() or n_new):
-                best, confidence, _ = front.label(self._model.anchors, views)
+                best, confidence, _ = label_rows(preprocessor, self._model.classifier, views)
                 if repeated:
                     warn("This batch has been seen before: it is labelled, and nothing is learned from it.")
                 self._show(views, np.append(self.cluster_ids_, -1)[best], confidence, bool(repeated))
                 return self
             sizes = [batch[0] for batch in self._batches]
-            result = update(replace(self._model, front=front), views, n_new, sizes)
+            result = update(replace(self._model, preprocessor=preprocessor), views, n_new, sizes)
         new, self._model = result.labels >= self._model.history.next_id, result.model
         self._record(views, result.labels, result.confidence, new)
         self._claimed = result.claimed
@@ -160,20 +170,22 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
     def predict(self, X: Any, *, mask: Any = None, cohort: Any = None) -> Array:
         """The id of each row's best cluster; -1 only for a row with no data."""
         with progress.shown(self.verbose):
-            front, views = self._later(X, mask, cohort)
-            return np.append(self.cluster_ids_, -1)[front.label(self._model.anchors, views)[0]]
+            preprocessor, views = self._later(X, mask, cohort)
+            return np.append(self.cluster_ids_, -1)[
+                label_rows(preprocessor, self._model.classifier, views)[0]
+            ]
 
     def predict_proba(self, X: Any, *, mask: Any = None, cohort: Any = None) -> Array:
         """(n, n_clusters_) each cluster's share of a row's votes; all zero for a row with no data."""
         check_is_fitted(self)
-        anchors = self._model.anchors
-        shares = self._map(lambda block: anchors.judge(block)[0], X, mask, cohort).astype(np.float64)
+        classifier = self._model.classifier
+        shares = self._map(lambda block: classifier.judge(block)[0], X, mask, cohort).astype(np.float64)
         return shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-30)
 
     def transform(self, X: Any, *, mask: Any = None, cohort: Any = None) -> Array:
         """Each row's latent at unit length, from whichever views it has; zeros for a row with no data."""
         check_is_fitted(self)
-        return self._map(self._model.anchors.space.embed, X, mask, cohort)
+        return self._map(self._model.classifier.space.latent, X, mask, cohort)
 
     def fit_transform(self, X: Any, y: Any = None, *, mask: Any = None, cohort: Any = None) -> Array:
         return self.fit(X, mask=mask, cohort=cohort).transform(X, mask=mask, cohort=cohort)
@@ -181,7 +193,7 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
     def novelty_score(self, X: Any, *, mask: Any = None, cohort: Any = None) -> Array:
         """Higher is less like any known cluster; about 1 at the fringe of one, NaN for a row with no data."""
         check_is_fitted(self)
-        return self._map(self._model.anchors.novelty, X, mask, cohort)
+        return self._map(self._model.classifier.novelty, X, mask, cohort)
 
     def impute(self, X: Any, *, mask: Any = None) -> Any:
         """The views in their own units and containers, with missing rows and cells filled in.
@@ -189,12 +201,12 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
         Observed cells are unchanged. Missing images and texts are not made up: they are NaN and None.
         """
         with progress.shown(self.verbose):
-            front, views = self._later(X, mask, None)
+            preprocessor, views = self._later(X, mask, None)
             imputer, tables = self._model.imputer, [v for v, view in enumerate(views) if view.form == "table"]
             imputer.prepare([v for v in tables if not views.views[v].observed.all()])
 
             def fill(block: Views) -> list[Matrix]:
-                return imputer.complete(block, front.numeric(block))
+                return imputer.complete(block, preprocessor.numeric(block))
 
             blocks = list(views.map(fill, "Imputing", cells=1000))
         completed = [stack_rows(parts) for parts in zip(*blocks, strict=True)]
@@ -209,7 +221,7 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
         """The ids, clusters and `transform` coordinates of the rows that the model keeps."""
         check_is_fitted(self)
         memory = self._model.memory
-        return memory.ids.copy(), memory.labels.copy(), self._model.anchors.space.embed(memory.views)
+        return memory.ids.copy(), memory.labels.copy(), self._model.classifier.space.latent(memory.views)
 
     @property
     def cluster_ids_(self) -> Array:
@@ -221,15 +233,15 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
 
     @property
     def preprocessing_(self) -> dict[str, str]:
-        return dict(zip(self._model.memory.names, self._model.front.recipes, strict=True))
+        return dict(zip(self._model.memory.names, self._model.preprocessor.recipes, strict=True))
 
     @property
     def view_weights_(self) -> dict[str, float]:
-        return dict(zip(self._model.memory.names, self._model.anchors.space.weights.tolist(), strict=True))
+        return dict(zip(self._model.memory.names, self._model.classifier.space.weights.tolist(), strict=True))
 
     @property
     def k_evidence_(self) -> pd.DataFrame:
-        frame = pd.DataFrame(sorted(self._evidence.items()), columns=["n_clusters", "score"])
+        frame = pd.DataFrame(list(self._evidence), columns=["n_clusters", "score", "stability"])
         return frame.assign(chosen=frame["score"] == frame["score"].max())
 
     @property
@@ -247,17 +259,17 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
 
     @property
     def _n_features_out(self) -> int:
-        return len(self._model.anchors.space.factors.loadings)
+        return len(self._model.classifier.space.factors.loadings)
 
-    def _later(self, X: Any, mask: Any, cohort: Any) -> tuple[Front, Views]:
-        """New rows, and a front that knows their cohorts. The model is left as it is."""
+    def _later(self, X: Any, mask: Any, cohort: Any) -> tuple[Preprocessor, Views]:
+        """New rows, and a preprocessor that knows their cohorts. The model is left as it is."""
         views, names = _with_cohorts(self._later_input(X, mask), cohort)
-        return self._model.front.with_cohorts(views, names, self._model.memory.views, self._model.seed)
+        return self._model.preprocessor.with_cohorts(views, names, self._model.memory.views, self._model.seed)
 
     def _map(self, function: Any, X: Any, mask: Any, cohort: Any) -> Array:
         with progress.shown(self.verbose):
-            front, views = self._later(X, mask, cohort)
-            return np.concatenate(front.map(function, views, "Comparing", 8 * self.n_clusters_))
+            preprocessor, views = self._later(X, mask, cohort)
+            return np.concatenate(preprocessor.map(function, views, "Comparing", 8 * self.n_clusters_))
 
     def _show(self, views: Views, labels: Array, confidence: Array, repeated: bool = False) -> None:
         self.labels_, self.confidence_, self.sample_ids_ = labels, confidence, views.ids

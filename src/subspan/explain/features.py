@@ -8,7 +8,7 @@ from scipy import sparse
 
 from subspan.arrays import Array, Matrix, dense, one_hot
 from subspan.explain.sampling import labelled, sampled_view
-from subspan.preprocessing import fit_preparation
+from subspan.prepare.recipes import fit_preparation
 from subspan.views import View, Views
 
 _COLUMNS = ["cluster", "view", "feature", "effect", "error", "mean_in", "mean_out"]

@@ -12,7 +12,7 @@ from subspan.errors import DataWarning, InputError, listed
 from subspan.features import fit_extractors
 from subspan.io.dataset import presence
 from subspan.io.objects import unpack
-from subspan.preprocessing import choose_recipe
+from subspan.prepare.recipes import choose_recipe
 from subspan.views import View, Views, as_views
 from subspan.views.tables import is_default_index
 

@@ -7,10 +7,10 @@ import pandas as pd
 from scipy import sparse
 
 from subspan.arrays import Array
+from subspan.cluster.projection import fit_projection
 from subspan.explain.sampling import labelled, sampled_view
 from subspan.graph.neighbors import nearest
-from subspan.multiview.lens import fit_lens
-from subspan.preprocessing import column_moments
+from subspan.prepare.recipes import column_moments
 from subspan.views import View
 
 _MOST_ROWS = 1000
@@ -60,8 +60,8 @@ def _narrowed(view: View) -> View:
 
 
 def _seen(view: View, recipe: str, expressive: bool, n_clusters: int) -> Array:
-    lens = fit_lens(view, recipe, expressive, n_clusters=n_clusters, seed=0)
-    return lens.on_sphere(lens.scores(view.rows())).astype(np.float32)
+    projection = fit_projection(view, recipe, expressive, n_clusters=n_clusters, seed=0)
+    return projection.on_sphere(projection.scores(view.rows())).astype(np.float32)
 
 
 def _togetherness(points: Array, codes: Array, n_clusters: int) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from subspan.arrays import Array, Matrix
-from subspan.multiview.anchors import place_in_cluster
+from subspan.cluster.classify import place_in_cluster
 from subspan.records import record
 from subspan.views import View, Views, first_of_each_view
 

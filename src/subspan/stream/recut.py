@@ -6,22 +6,24 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from subspan.arrays import one_hot
+from subspan.cluster.classify import fit_classifier
+from subspan.cluster.count import Evidence
+from subspan.cluster.method import find_clusters
+from subspan.cluster.options import Options
 from subspan.errors import InputError
 from subspan.graph.spectral import renumbered
-from subspan.multiview.anchors import fit_anchors
-from subspan.multiview.consensus import find_clusters
 from subspan.stream.memory import remember
 from subspan.stream.model import Model
 
 
-def recut(model: Model, n_clusters: int | None, batch: int) -> tuple[Model, dict[int, float]]:
+def recut(model: Model, n_clusters: int | None, batch: int) -> tuple[Model, tuple[Evidence, ...]]:
     """The model after a new cut, with its splits and merges in the history, and the evidence for k."""
     memory, history, live = model.memory, model.history, model.history.live
     if (n_clusters or 1) > len(memory.ids):
         raise InputError(
             f"Cannot make {n_clusters} clusters: the model remembers only {len(memory.ids)} rows."
         )
-    found = find_clusters(memory.views, model.front.recipes, n_clusters, model.seed)
+    found = find_clusters(memory.views, model.preprocessor.recipes, Options(n_clusters, seed=model.seed))
     overlap = (one_hot(found.labels).T @ one_hot(np.searchsorted(live, memory.labels))).toarray()
     ids = np.full(len(overlap), -1)
     for new, old in zip(*linear_sum_assignment(overlap, maximize=True), strict=True):
@@ -32,6 +34,6 @@ def recut(model: Model, n_clusters: int | None, batch: int) -> tuple[Model, dict
     for old in np.flatnonzero(~np.isin(live, ids)):
         history = history.merged(batch, live[old], ids[overlap[:, old].argmax()], overlap[:, old].sum())
     labels = ids[found.labels]
-    anchors = fit_anchors(found.layout, renumbered(labels))
+    classifier = fit_classifier(found.graph, renumbered(labels))
     memory = remember(memory.views, labels, memory.batches, np.zeros(len(labels), bool))
-    return replace(model, anchors=anchors, memory=memory, history=history, watched={}), found.evidence
+    return replace(model, classifier=classifier, memory=memory, history=history, watched={}), found.evidence

@@ -6,18 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from subspan.arrays import Array, Sparse
+from subspan.cluster.classify import fit_classifier, label_rows, vote_shares
+from subspan.cluster.embed import embed_in_blocks
+from subspan.cluster.sampling import missed_cluster
+from subspan.cluster.space import relink
 from subspan.errors import InputError
 from subspan.graph.cohesion import cohesion, smooth_signals
 from subspan.graph.spectral import renumbered
-from subspan.multiview.anchors import fit_anchors, vote_shares
-from subspan.multiview.points import look_in_blocks
-from subspan.multiview.sampling import draw
-from subspan.multiview.space import lay_out
 from subspan.stream.discovery import discover
 from subspan.stream.history import History
 from subspan.stream.memory import remember
 from subspan.stream.model import Model
 from subspan.views import Views, distinct_rows
+from subspan.views.sampling import draw
 
 _MOST_ROWS = 4000
 _HELD_BATCHES, _HELD_ROWS = 3, 300
@@ -59,17 +60,24 @@ def _pooled(model: Model, arrivals: Views, batch: int) -> _Pool:
 
 def _arrivals(model: Model, sample: Views, others: Views) -> Views:
     """The batch's sample as numbers, with any cluster among its other rows that the sample missed."""
-    front, space, arrivals = model.front, model.anchors.space, model.front.numeric(sample)
+    preprocessor, space, arrivals = (
+        model.preprocessor,
+        model.classifier.space,
+        model.preprocessor.numeric(sample),
+    )
     if others.n_samples:
-        novelty = np.concatenate(front.map(model.anchors.novelty, others, "Looking for small clusters"))
-        if missed := front.missed_cluster(others, novelty, space, look_in_blocks(space.lenses, arrivals)):
-            return arrivals.followed_by(missed)
+        novelty = np.concatenate(
+            preprocessor.map(model.classifier.novelty, others, "Looking for small clusters")
+        )
+        embedded = embed_in_blocks(space.projections, arrivals)
+        if len(missed := missed_cluster(preprocessor, others, novelty, space, embedded)):
+            return arrivals.followed_by(preprocessor.numeric(others.subset(missed)))
     return arrivals
 
 
 def update(model: Model, views: Views, n_new: int | None, sizes: Sequence[int]) -> Update:
     """Label a batch, and give a new model that has learned from it. `sizes` are those of earlier batches."""
-    front, memory, batch, live = model.front, model.memory, len(sizes), model.history.live
+    preprocessor, memory, batch, live = model.preprocessor, model.memory, len(sizes), model.history.live
     kept, copy_of = draw(views, max(_MOST_ROWS, 20 * (n_new or 0)))
     rest = np.flatnonzero((copy_of < 0) & views.has_data)
     pool = _pooled(model, _arrivals(model, views.subset(kept), views.subset(rest)), batch)
@@ -77,10 +85,11 @@ def update(model: Model, views: Views, n_new: int | None, sizes: Sequence[int]) 
     if n_new and n_new > unsettled.sum():
         raise InputError(f"Cannot make {n_new} new clusters from {unsettled.sum()} distinct new sample(s).")
 
-    layout = lay_out(pool.views, front.recipes, model.anchors.space, len(live) + (n_new or 0), model.seed)
-    graph, guesses, novelty = layout.fused.graph, pool.labels.copy(), np.zeros(len(batches))
-    guesses[unsettled] = model.anchors.judge(pool.views.subset(unsettled))[0].argmax(axis=1)
-    novelty[unsettled] = model.anchors.novelty(pool.views.subset(unsettled))
+    space, k = model.classifier.space, len(live) + (n_new or 0)
+    linked = relink(pool.views, preprocessor.recipes, space.geometry, space.weights, k, model.seed)
+    graph, guesses, novelty = linked.affinity, pool.labels.copy(), np.zeros(len(batches))
+    guesses[unsettled] = model.classifier.judge(pool.views.subset(unsettled))[0].argmax(axis=1)
+    novelty[unsettled] = model.classifier.novelty(pool.views.subset(unsettled))
     # Held rows are the odd ones among many, and look like a crowd unless the others are counted.
     passed = sum(min(sizes[earlier], _MOST_ROWS) for earlier in np.unique(memory.batches[memory.held]))
     exposure = 1 + passed / max(unsettled.sum(), 1)
@@ -90,7 +99,7 @@ def update(model: Model, views: Views, n_new: int | None, sizes: Sequence[int]) 
 
     trust = np.minimum(discovery.trust, (_UNUSUAL / np.maximum(novelty, _UNUSUAL)) ** 3)
     doubted = (trust < 1) & ~discovery.explained
-    confidence = vote_shares(layout, labels) * np.where(doubted, trust / 2, 1)
+    confidence = vote_shares(linked, labels) * np.where(doubted, trust / 2, 1)
     rows_since = np.append(np.cumsum([views.n_samples, *sizes[:0:-1]])[::-1], 0)
     waited = (batch - batches >= _HELD_BATCHES) & (rows_since[batches] >= _HELD_ROWS)
     held, stays = doubted & ~waited, ~(doubted & waited & (novelty > _OUTLYING))
@@ -103,15 +112,15 @@ def update(model: Model, views: Views, n_new: int | None, sizes: Sequence[int]) 
     history, watched = _merge_connected(graph, ids, history, watched, batch, model.seed)
     ids = history.resolve(ids)
 
-    anchors = fit_anchors(layout, renumbered(ids), stays & ~held)
+    classifier = fit_classifier(linked, renumbered(ids), stays & ~held)
     memory = remember(pool.views.subset(stays), ids[stays], batches[stays], held[stays])
-    model = replace(model, anchors=anchors, memory=memory, history=history, watched=watched)
+    model = replace(model, classifier=classifier, memory=memory, history=history, watched=watched)
     given, sureness = (
         np.append(ids[pool.arrived], -1)[copy_of],
         np.append(confidence[pool.arrived], 0)[copy_of],
     )
     if len(rest):
-        best, sureness[rest], _ = front.label(anchors, views.subset(rest))
+        best, sureness[rest], _ = label_rows(preprocessor, classifier, views.subset(rest))
         given[rest] = history.live[best]
     taken = born & (pool.labels >= 0)
     return Update(model, given, sureness, (batches[taken], pool.views.ids[taken], ids[taken]))

@@ -1,0 +1,158 @@
+"""Labelling any row by the fitted rows that match it best."""
+
+from functools import cached_property
+
+import numpy as np
+
+from subspan.arrays import Array, one_hot
+from subspan.cluster.embed import Embedding, embed
+from subspan.cluster.gaussians import Gaussians, fit_gaussians
+from subspan.cluster.link import best_matches, edge_weights, neighbor_count
+from subspan.cluster.space import SampleGraph, Space
+from subspan.graph.neighbors import directed_graph, nearest
+from subspan.prepare.preprocessor import Preprocessor
+from subspan.records import record
+from subspan.views import Views
+
+MOST_ANCHORS = 6000
+_NOVELTY_NEIGHBOR = 3
+
+
+@record("anchors")
+class Classifier:
+    """Labelled rows in a space. Labels are places in the model's list of clusters."""
+
+    space: Space
+    completed: Array
+    mask: Array
+    labels: Array
+    subspaces: Gaussians | None
+    """Kept when there were too many rows to keep them all."""
+
+    @property
+    def n_clusters(self) -> int:
+        return int(self.labels.max()) + 1
+
+    def judge(self, views: Views) -> tuple[Array, Array]:
+        """(n, k) probabilities, all zero for a row with no data, and each row's fit to the subspaces."""
+        points = embed(self.space.projections, views)
+        if self.subspaces is None:
+            shares, fit = np.empty((len(points), self.n_clusters), np.float32), np.zeros(len(points))
+            sure = np.zeros(len(points), bool)
+        else:
+            shares, sure, fit = self.subspaces.judge(points)
+        if not sure.all():
+            shares[~sure] = self._votes(points.subset(~sure))
+        shares[~points.mask.any(axis=1)] = 0
+        return shares, fit
+
+    def _votes(self, points: Embedding) -> Array:
+        expressive, weights = self.space.expressive, points.mask * self.space.weights
+        count = neighbor_count(len(self.labels), self.n_clusters)
+        queries = points.padded()
+        if expressive:
+            found, scores = best_matches(self.completed, queries, points, weights, True, count)
+        else:
+            # An anchor that is close to everything is marked down, so that hubs do not collect all the votes.
+            queries = np.hstack([queries * points.per_column(weights), -weights / 2], dtype=np.float32)
+            found, scores = nearest(self._with_hubness, count, queries)
+            scores += (self._with_hubness[found, -weights.shape[1] :] * weights[:, None]).sum(axis=2) / 2
+        votes = np.tile(edge_weights(found.shape[1], expressive), (len(points), 1))
+        # A fitted row finds itself, and then keeps its label: it just outvotes all the others.
+        rows, best = np.arange(len(points)), scores.argmax(axis=1)
+        itself = scores[rows, best] > (1 - 2e-6) * weights.sum(axis=1)
+        itself &= (self.mask[found[rows, best]] == points.mask).all(axis=1)
+        votes[itself, best[itself]] = 1.05 - votes[itself, best[itself]]
+        shares = (directed_graph(found, votes, len(self.labels)) @ one_hot(self.labels)).toarray()
+        return shares / shares.sum(axis=1, keepdims=True)
+
+    def novelty(self, views: Views) -> Array:
+        """Distance to the anchors, where about 1 is their fringe; NaN for a row with no data."""
+        total, weight = np.zeros(views.n_samples), views.mask @ self.space.weights
+        for v, (view, projection) in enumerate(zip(views, self.space.projections, strict=True)):
+            if view.observed.any() and len(self._parts[v]):
+                rows = view.rows()
+                distances = self._distances(
+                    v, projection.on_sphere(projection.scores(rows)).astype(np.float32)
+                )
+                total[view.observed] += self.space.weights[v] * (
+                    distances / self._fringes[v] + projection.excess(rows)
+                )
+        return total / np.where(weight > 0, weight, np.nan)
+
+    def _distances(self, v: int, queries: Array | None, count: int = _NOVELTY_NEIGHBOR) -> Array:
+        products = nearest(self._parts[v], count, queries, self.space.expressive)[1]
+        return np.sqrt(np.maximum(1 - products[:, -1], 0))
+
+    @cached_property
+    def _completed_parts(self) -> list[Array]:
+        return np.split(
+            self.completed,
+            np.cumsum([projection.width for projection in self.space.projections])[:-1],
+            axis=1,
+        )
+
+    @cached_property
+    def _parts(self) -> list[Array]:
+        return [part[has] for part, has in zip(self._completed_parts, self.mask.T, strict=True)]
+
+    @cached_property
+    def _with_hubness(self) -> Array:
+        """The anchors, followed by each one's mean similarity to its neighbours in each view."""
+        count = neighbor_count(len(self.labels), self.n_clusters)
+        hubness = [
+            nearest(np.ascontiguousarray(part), count)[1].sum(axis=1) / count
+            for part in self._completed_parts
+        ]
+        return np.column_stack([self.completed, *hubness])
+
+    @cached_property
+    def _fringes(self) -> list[float]:
+        """Per view, the distance within which nine anchors in ten find their neighbours."""
+        probes = (part[:: 1 + len(part) // 400] for part in self._parts)
+        return [
+            float(np.quantile(self._distances(v, probe, _NOVELTY_NEIGHBOR + 1), 0.9)) + 0.01
+            if len(probe)
+            else 1.0
+            for v, probe in enumerate(probes)
+        ]
+
+
+def place_in_cluster(labels: Array) -> Array:
+    """For each row, how many earlier rows have its label."""
+    order = np.argsort(labels, kind="stable")
+    places = np.empty(len(labels), np.intp)
+    places[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
+    return places
+
+
+def fit_classifier(linked: SampleGraph, labels: Array, usable: Array | None = None) -> Classifier:
+    """Keep the usable rows; of too many, an equal share of each cluster and never only a few."""
+    usable = np.ones(len(labels), bool) if usable is None else usable
+    points, completed, labels = linked.embedding.subset(usable), linked.completed[usable], labels[usable]
+    quota = np.maximum(np.bincount(labels) * MOST_ANCHORS / len(labels), 30)
+    kept = place_in_cluster(labels) < quota[labels]
+    subspaces = None if kept.all() else fit_gaussians(points, labels)
+    return Classifier(linked.space, completed[kept], points.mask[kept], labels[kept], subspaces)
+
+
+def label_rows(
+    preprocessor: Preprocessor, classifier: Classifier, views: Views
+) -> tuple[Array, Array, Array]:
+    """Each sample's best label (-1 without data), its probability, and how well it fits any cluster."""
+
+    def label_block(block: Views) -> tuple[Array, Array, Array]:
+        shares, fit = classifier.judge(block)
+        best = shares.argmax(axis=1)
+        confidence = shares[np.arange(len(best)), best]
+        return np.where(confidence > 0, best, -1), confidence, fit
+
+    blocks = preprocessor.map(label_block, views, "Labelling", 8 * classifier.n_clusters)
+    labels, confidence, fit = map(np.concatenate, zip(*blocks, strict=True))
+    return labels, confidence, fit
+
+
+def vote_shares(linked: SampleGraph, labels: Array) -> Array:
+    """The share of each row's edges that stay in its cluster."""
+    votes = linked.affinity @ one_hot(labels)
+    return np.asarray(votes[np.arange(len(labels)), labels]).ravel() / np.maximum(votes.sum(axis=1), 1e-12)

@@ -1,0 +1,114 @@
+"""Learning a model from scratch, on input of any length."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from subspan.arrays import Array
+from subspan.blocks import threads_for_blocks
+from subspan.cluster.classify import Classifier, fit_classifier, label_rows, vote_shares
+from subspan.cluster.method import Clustering, clearest_view, find_clusters
+from subspan.cluster.options import Options
+from subspan.cluster.sampling import missed_cluster, sample_size
+from subspan.errors import InputError, listed
+from subspan.features import Extractors, fit_extractors
+from subspan.features.extractors import Extractor
+from subspan.prepare.preprocessor import IMAGE_CELLS, Preprocessor
+from subspan.prepare.recipes import choose_recipe
+from subspan.views import View, Views, check_enough_rows
+from subspan.views.sampling import draw
+
+_PILOT_ROWS = 2500
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    preprocessor: Preprocessor
+    sample: Views
+    """The distinct rows that were clustered, as numbers, in canonical order."""
+    place: Array
+    """Each input row's place in the sample, or -1."""
+    found: Clustering
+    """Of the sample."""
+    classifier: Classifier
+    labels: Array
+    """Of every input row, as is `confidence`; -1 for a row with no data."""
+    confidence: Array
+
+
+@threads_for_blocks()
+def fit_rows(views: Views, options: Options, cohort_names: Sequence[str], known: Array | None = None) -> Fit:
+    """Cluster a sample of the rows (all, if they are few enough), and label the rest block by block.
+
+    `known` gives each row's class, from 0, or -1.
+    """
+    n_clusters, seed = options.n_clusters, options.seed
+    cells = sum(IMAGE_CELLS // 2 if view.form == "images" else view.row_cells for view in views)
+    kept, copy_of = draw(views, sample_size(cells, n_clusters or 1))
+    check_enough_rows(n_clusters or 1, len(kept))
+    raw = views.subset(kept).loaded()
+    extractors = _clearest(fit_extractors(raw, encoder=options.encoder), raw, n_clusters, seed)
+    sample = extractors.apply(raw)
+    preprocessor = Preprocessor(extractors, recipes_for(sample, extractors, options.recipes), {})
+    preprocessor, views = preprocessor.with_cohorts(views, cohort_names, None, seed)
+    cohorts = None if views.cohorts is None else views.cohorts[kept]
+    sample = replace(preprocessor, extractors=Extractors(())).numeric(replace(sample, cohorts=cohorts))
+
+    found = find_clusters(sample, preprocessor.recipes, options, None, None if known is None else known[kept])
+    classifier, labels, confidence, fit = _label_all(views, copy_of, preprocessor, found)
+    if len(missed := missed_cluster(preprocessor, views, -fit, found.graph.space, found.graph.embedding)):
+        # Spread through the sample, so that choices made on its first rows see them too.
+        places = np.concatenate([np.arange(len(kept)), np.linspace(0, len(kept) / 3, len(missed))])
+        order = np.argsort(places, kind="stable")
+        sample = sample.followed_by(preprocessor.numeric(views.subset(missed))).subset(order)
+        copy_of[missed] = len(kept) + np.arange(len(missed))
+        copy_of = np.where(copy_of >= 0, np.argsort(order)[copy_of], -1)
+        kept = np.concatenate([kept, missed])[order]
+        found = find_clusters(
+            sample, preprocessor.recipes, options, None, None if known is None else known[kept]
+        )
+        classifier, labels, confidence, _ = _label_all(views, copy_of, preprocessor, found)
+    return Fit(preprocessor, sample, copy_of, found, classifier, labels, confidence)
+
+
+def _clearest(extractors: Extractors, raw: Views, n_clusters: int | None, seed: int) -> Extractors:
+    """Keep one description of each stack of images: they are rivals, not independent witnesses."""
+    kept: list[Extractor] = []
+    for view in raw:
+        rivals = tuple(one for one in extractors.derived if one.source == view.name)
+        if len(rivals) > 1:
+            pilot = Views((view,), raw.ids).subset(np.flatnonzero(view.observed)[:_PILOT_ROWS])
+            rivals = (rivals[clearest_view(Extractors(rivals).apply(pilot), n_clusters, seed)],)
+        kept += rivals
+    return Extractors(tuple(kept))
+
+
+def recipes_for(sample: Views, extractors: Extractors, asked: str | Mapping[str, str]) -> tuple[str, ...]:
+    sources = [extractors.sources.get(name, name) for name in sample.names]
+    by_view = dict.fromkeys(sources, asked) if isinstance(asked, str) else asked
+    if unknown := set(by_view) - set(sources):
+        raise InputError(
+            f"preprocessing names {listed(sorted(unknown))}, but the views are {listed(sources, 20)}."
+        )
+
+    def recipe(view: View, source: str) -> str:
+        if by_view.get(source, "auto") != "auto":
+            return by_view[source]
+        first = replace(view, position=view.position[view.observed][:1000])
+        return extractors.recipes.get(view.name) or choose_recipe(first.rows())
+
+    return tuple(map(recipe, sample, sources))
+
+
+def _label_all(
+    views: Views, copy_of: Array, preprocessor: Preprocessor, found: Clustering
+) -> tuple[Classifier, Array, Array, Array]:
+    """Every row's label, confidence and fit: from the graph for the sample, else from the classifier."""
+    classifier = fit_classifier(found.graph, found.labels)
+    sampled, fit = copy_of >= 0, np.full(views.n_samples, np.inf, np.float32)
+    labels = np.where(sampled, found.labels[copy_of], -1)
+    confidence = np.where(sampled, vote_shares(found.graph, found.labels)[copy_of], 0).astype(float)
+    if len(rest := np.flatnonzero(~sampled & views.has_data)):
+        labels[rest], confidence[rest], fit[rest] = label_rows(preprocessor, classifier, views.subset(rest))
+    return classifier, labels, confidence, fit

@@ -1,1 +1,0 @@
-"""Methods for views with gaps."""

@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+from subspan import InputError
+from subspan.datasets import make_counts
+from subspan.prepare.recipes import choose_recipe, fit_preparation
+
+rng = np.random.default_rng(0)
+KINDS = [
+    ("counts", make_counts(100)[0]),
+    ("counts", make_counts(100, n_genes=5000, depth=200)[0]),
+    ("text", (rng.random((100, 2000)) < 0.02) * rng.geometric(0.7, (100, 2000))),
+    ("magnitudes", rng.integers(256, size=(100, 64))),
+    ("embedding", rng.standard_normal((100, 50))),
+    ("measurements", rng.random((100, 4)) * [1, 10, 1000, 0.01]),
+    ("none", np.ones((100, 3))),
+]
+
+
+@pytest.mark.parametrize(("recipe", "rows"), KINDS)
+def test_the_kind_is_told_from_values_not_from_container_or_scale(recipe, rows):
+    forms = (rows, sparse.csr_array(rows), (rows * 255).astype(np.float32), rows / 7)
+    assert [choose_recipe(form) for form in forms] == [recipe] * 4
+
+
+def test_deep_and_shallow_sequencing_of_one_sample_agree():
+    counts = make_counts(50)[0]
+    prepare = fit_preparation(counts, "counts", "rna").apply
+    np.testing.assert_allclose(prepare(counts * 10), prepare(counts), atol=1e-5)
+
+
+def test_negative_counts_are_refused():
+    with pytest.raises(InputError, match="'rna' has negative values"):
+        fit_preparation(-np.ones((3, 3)), "counts", "rna")
