@@ -1,6 +1,7 @@
 """What the benchmarks share: their command line, the data folder, the clock and the printed tables."""
 
 import argparse
+import json
 import time
 from pathlib import Path
 
@@ -28,7 +29,7 @@ SETS = (
 def parser(description, data=True):
     arguments = argparse.ArgumentParser(description=description)
     if data:
-        arguments.add_argument("data", type=Path, help="a folder with multiview/NAME.npz and images/NAME.npz")
+        arguments.add_argument("data", type=Path, help="a folder with corpus/, multiview/ and images/")
     return arguments
 
 
@@ -48,6 +49,32 @@ def with_gaps(views, labels, rate, seed):
     if any(np.isnan(view).any() for view in views):
         rate = 0
     return drop_views(views, labels, min(rate, 0.4) if len(views) == 2 else rate, seed)
+
+
+def corpus_sets(data):
+    return sorted(path.stem for path in (data / "corpus").glob("*.npz"))
+
+
+def corpus_family(data, name):
+    """Where a set comes from. Sets of one family are held out together."""
+    with np.load(data / "corpus" / f"{name}.npz") as file:
+        return json.loads(file["about"].item())["family"]
+
+
+def load_corpus(data, name, seed=0):
+    """A corpus set's shuffled views and labels. Several complete views lose 30% of their rows."""
+    with np.load(data / "corpus" / f"{name}.npz") as file:
+        labels = file["labels"]
+        if "texts" in file:
+            views = [np.array(json.loads(file["texts"].item()), object)]
+        else:
+            views = [
+                file[f"view{v}"].astype(float) for v in range(sum(key.startswith("view") for key in file))
+            ]
+    if len(views) > 1 and not any(np.isnan(view).all(axis=1).any() for view in views):
+        return drop_views(views, labels, 0.3, seed)
+    order = np.random.default_rng(seed).permutation(len(labels))
+    return [view[order] for view in views], labels[order]
 
 
 def load_images(data, name, n_rows=None, seed=0):
