@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from subspan.cli.console import plain_messages
 from subspan.errors import InputError
+from subspan.spelling import as_flags
 
 Files = Annotated[
     list[str],
@@ -27,6 +28,7 @@ Covariates = Annotated[
 Device = Annotated[str | None, Option(metavar="cpu|cuda", help="Where gmpmvc and jssc compute.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Dask scheduler's cluster.")]
 
+_RENAMED = {"n_clusters": "-k", "random_state": "--seed"}
 _READING = {
     "samples_in": ("rows|columns", "Which way a table lies."),
     "id_column": ("COLUMN|none", "The column of sample ids."),
@@ -63,7 +65,7 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
         if reads:
             given = {name: arguments.pop(name) for name in _READING}
             arguments["reading"] = {name: values for name, values in given.items() if values}
-        with plain_messages():
+        with plain_messages(), as_flags(_RENAMED):
             function(**arguments)
 
     everything = [*parameters.values(), *_READING_PARAMETERS * reads]
