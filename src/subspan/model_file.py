@@ -12,7 +12,7 @@ from scipy import sparse
 from subspan.arrays import Array
 from subspan.atomic import atomic_write
 from subspan.errors import InputError
-from subspan.io.npz import read_npz
+from subspan.io.formats.npz import read_npz
 from subspan.records import RECORDS
 
 FORMAT = 1

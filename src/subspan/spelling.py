@@ -13,7 +13,7 @@ def setting(name: str, value: Any = ...) -> str:
     if _flags is None:
         return f"{name}=" if value is ... else f"{name}={value!r}"
     flag = _flags.get(name, "--" + name.replace("_", "-"))
-    if value is ...:
+    if value is ... or flag.startswith("--no-"):
         return flag
     word = {True: "yes", False: "no"}[value] if isinstance(value, bool) else str(value)
     return f"{flag} {word!r}" if " " in word else f"{flag} {word}"

@@ -22,7 +22,7 @@ from subspan.cli.inputs import Input, Request, opened
 from subspan.cli.run import need, open_model
 from subspan.errors import InputError, listed, warn
 from subspan.estimators.base import check_choice
-from subspan.io.formats import stem_and_suffix
+from subspan.io.files import stem_and_suffix
 from subspan.io.writers import VIEW_WRITERS, write_csv
 from subspan.progress import track
 from subspan.views import ViewSchema

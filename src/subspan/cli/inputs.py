@@ -15,11 +15,11 @@ import pandas as pd
 from subspan.cli.console import counted, say
 from subspan.errors import InputError, listed, require
 from subspan.io import Dataset, read
-from subspan.io.formats import read_annotations
+from subspan.io.files import read_annotations
 from subspan.io.names import is_counter
-from subspan.io.numbers import to_numbers
 from subspan.io.options import LISTS, Options
 from subspan.io.sources import on_dask
+from subspan.io.table.numbers import to_numbers
 from subspan.views import Views, conform
 
 INHERITED = ("id_column", "label_column", "text_column", "drop", "views")

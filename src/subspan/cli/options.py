@@ -28,7 +28,12 @@ Covariates = Annotated[
 Device = Annotated[str | None, Option(metavar="cpu|cuda", help="Where gmpmvc and jssc compute.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Dask scheduler's cluster.")]
 
-_RENAMED = {"n_clusters": "-k", "random_state": "--seed"}
+_RENAMED = {
+    "n_clusters": "-k",
+    "n_new_clusters": "--new",
+    "random_state": "--seed",
+    "check_scale": "--no-check-scale",
+}
 _READING = {
     "samples_in": ("rows|columns", "Which way a table lies."),
     "id_column": ("COLUMN|none", "The column of sample ids."),

@@ -9,7 +9,7 @@ from subspan.cli.console import counted, say, show
 from subspan.cli.inputs import aligned, one_column, reading_options
 from subspan.cli.run import LABELS, Run
 from subspan.errors import InputError, listed, warn
-from subspan.io.formats import read_annotations, stem_and_suffix
+from subspan.io.files import read_annotations, stem_and_suffix
 from subspan.io.names import names_labels
 from subspan.io.options import Options, options_for
 from subspan.metrics import scores

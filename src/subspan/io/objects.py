@@ -10,7 +10,7 @@ import pandas as pd
 from subspan.errors import InputError
 from subspan.io.dataset import chosen
 from subspan.io.options import Options
-from subspan.io.orientation import with_distinct_features
+from subspan.io.table.orientation import with_distinct_features
 from subspan.views import Table
 
 _DERIVED = ("X_", "_", "spatial", "PCs", "pca", "umap", "tsne")
@@ -65,7 +65,7 @@ def _has_type(value: Any, name: str) -> bool:
 
 def _modality(data: Any) -> Modality:
     if data.isbacked:
-        from subspan.io.scverse import backed_matrix
+        from subspan.io.formats.scverse import backed_matrix
 
         matrices = {"X": lambda: backed_matrix(data)}
     else:

@@ -10,11 +10,11 @@ import pandas as pd
 
 from subspan.errors import InputError, listed, warn
 from subspan.io.dataset import Contents, Dataset
-from subspan.io.folders import IMAGES, read_images
-from subspan.io.formats import read_file, stem_and_suffix
+from subspan.io.files import read_file, stem_and_suffix
+from subspan.io.formats.folder import IMAGES, read_images
 from subspan.io.names import is_counter
 from subspan.io.options import Options, options_for
-from subspan.io.orientation import oriented, with_distinct_features
+from subspan.io.table.orientation import oriented, with_distinct_features
 from subspan.views import Table, ViewSchema
 
 

@@ -7,20 +7,20 @@ from pathlib import Path
 import pandas as pd
 
 from subspan.errors import InputError
-from subspan.io.bundle import find_labels
-from subspan.io.columns import sheet_contents
 from subspan.io.dataset import Contents
-from subspan.io.delimited import COMPRESSED, read_delimited, read_workbook
-from subspan.io.folders import IMAGES, read_folder, read_images
-from subspan.io.ids import take_ids
+from subspan.io.formats.arrays import open_npy, read_bundle, read_matrix_market, read_npy
+from subspan.io.formats.folder import IMAGES, read_folder, read_images
+from subspan.io.formats.matlab import read_variables
+from subspan.io.formats.npz import read_npz
+from subspan.io.formats.parquet import read_parquet, read_parquet_sheet
+from subspan.io.formats.scverse import read_obs, read_scverse
+from subspan.io.formats.text import COMPRESSED, read_delimited, read_workbook
 from subspan.io.limits import reading
-from subspan.io.matlab import read_variables
-from subspan.io.matrices import open_npy, read_bundle, read_matrix_market, read_npy
-from subspan.io.npz import read_npz
 from subspan.io.options import Options
-from subspan.io.parquet import read_parquet, read_parquet_sheet
-from subspan.io.scverse import read_obs, read_scverse
-from subspan.io.sheet import as_text
+from subspan.io.table.bundle import find_labels
+from subspan.io.table.columns import sheet_contents
+from subspan.io.table.ids import take_ids
+from subspan.io.table.sheet import as_text
 
 _READERS: dict[str, Callable[[Path, Options], Contents]] = {
     ".npy": read_npy,

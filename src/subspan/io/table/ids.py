@@ -7,11 +7,11 @@ import pandas as pd
 
 from subspan.arrays import Array
 from subspan.errors import InputError, listed, warn
-from subspan.io.layout import is_prose
 from subspan.io.names import is_counter, names_ids, names_labels, names_samples, unescape
-from subspan.io.numbers import is_whole, kind, to_numbers
 from subspan.io.options import Options
-from subspan.io.sheet import Sheet, as_text
+from subspan.io.table.header import is_prose
+from subspan.io.table.numbers import is_whole, kind, to_numbers
+from subspan.io.table.sheet import Sheet, as_text
 
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from subspan.errors import InputError, listed, warn
-from subspan.io.columns import turned_contents
 from subspan.io.dataset import Contents
 from subspan.io.names import generic_prefix, names_features
 from subspan.io.options import Options
-from subspan.io.sheet import Sheet
+from subspan.io.table.columns import turned_contents
+from subspan.io.table.sheet import Sheet
 from subspan.views import Table
 
 _FEATURE_NAME = re.compile(r"gene|m?i?rna|mir|hsa-|prot|feat|meth|ens[a-z]+\d|cg\d", re.IGNORECASE)

@@ -12,10 +12,10 @@ from scipy import sparse
 from subspan.arrays import Array, dense
 from subspan.errors import InputError, listed, warn
 from subspan.io.dataset import Contents, chosen
-from subspan.io.gaps import is_mark, with_gaps
 from subspan.io.names import names_labels, names_samples
-from subspan.io.numbers import is_whole
 from subspan.io.options import Options
+from subspan.io.table.gaps import is_mark, with_gaps
+from subspan.io.table.numbers import is_whole
 
 _USUAL_CELLS = ("x", "data", "fea", "views", "features")
 

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy import io, sparse
 
-from subspan.io.bundle import bundle_contents
 from subspan.io.dataset import Contents
-from subspan.io.delimited import open_text
+from subspan.io.formats.matlab import read_variables
+from subspan.io.formats.npz import npy_header, read_npz
+from subspan.io.formats.text import open_text
 from subspan.io.limits import array_bytes, check_size
-from subspan.io.matlab import read_variables
-from subspan.io.npz import npy_header, read_npz
 from subspan.io.options import Options
+from subspan.io.table.bundle import bundle_contents
 from subspan.views import Table
 
 

@@ -11,8 +11,8 @@ from typing import Any
 
 from subspan.errors import InputError
 from subspan.io.names import is_counter, names_ids, names_labels
-from subspan.io.numbers import decimal_marks, kind, parse
 from subspan.io.options import Options
+from subspan.io.table.numbers import decimal_marks, kind, parse
 
 NO_SEPARATOR = "\x1f"
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}

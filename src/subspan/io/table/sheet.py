@@ -10,7 +10,7 @@ import pandas as pd
 from subspan.arrays import Array
 from subspan.errors import InputError, listed, quoted
 from subspan.io.names import composed
-from subspan.io.numbers import MISSING, kind, to_numbers
+from subspan.io.table.numbers import MISSING, kind, to_numbers
 
 
 @dataclass

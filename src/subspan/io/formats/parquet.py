@@ -13,13 +13,13 @@ import numpy as np
 from subspan.arrays import Array
 from subspan.errors import InputError, require
 from subspan.io import limits
-from subspan.io.columns import set_aside
 from subspan.io.dataset import Contents
-from subspan.io.ids import take_ids
 from subspan.io.names import is_counter, names_ids, names_labels, unescape
 from subspan.io.options import Options
-from subspan.io.sheet import Sheet, feature_values, row_ids
 from subspan.io.sources import RowSource
+from subspan.io.table.columns import set_aside
+from subspan.io.table.ids import take_ids
+from subspan.io.table.sheet import Sheet, feature_values, row_ids
 from subspan.views import Table
 
 _LOCK = threading.Lock()

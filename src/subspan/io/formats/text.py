@@ -18,12 +18,12 @@ import pandas as pd
 
 from subspan.errors import InputError, listed
 from subspan.io.dataset import chosen
-from subspan.io.layout import Layout, find_layout, is_comment, quoting, split_lines
 from subspan.io.limits import check_size
 from subspan.io.names import names_ids
-from subspan.io.numbers import MISSING, kind
 from subspan.io.options import Options
-from subspan.io.sheet import Sheet
+from subspan.io.table.header import Layout, find_layout, is_comment, quoting, split_lines
+from subspan.io.table.numbers import MISSING, kind
+from subspan.io.table.sheet import Sheet
 
 COMPRESSED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _HEAD_LINES, _HEAD_CHARACTERS = 200, 2**18

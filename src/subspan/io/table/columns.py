@@ -5,11 +5,11 @@ import pandas as pd
 
 from subspan.errors import listed, warn
 from subspan.io.dataset import Contents
-from subspan.io.ids import holds_fractions, take_ids
-from subspan.io.layout import is_prose
 from subspan.io.names import names_design, names_features, names_labels, unescape
 from subspan.io.options import Options
-from subspan.io.sheet import Sheet, as_text, feature_values, row_ids
+from subspan.io.table.header import is_prose
+from subspan.io.table.ids import holds_fractions, take_ids
+from subspan.io.table.sheet import Sheet, as_text, feature_values, row_ids
 from subspan.views import Table
 
 

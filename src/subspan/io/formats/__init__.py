@@ -1,0 +1,1 @@
+"""A module for each format. Each is imported, with its library, only when a file needs it."""

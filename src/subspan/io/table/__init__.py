@@ -1,0 +1,1 @@
+"""From a grid of cells to views: the header, ids, annotations and orientation, for every format alike."""
