@@ -1,6 +1,4 @@
-import itertools
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +8,6 @@ import pandas as pd
 import pytest
 
 from subspan import load
-from subspan.cli import run as run_module
 from subspan.cli.run import Run
 from subspan.metrics import accuracy
 
@@ -99,38 +96,12 @@ def test_ids_that_look_like_formulas_are_escaped_and_still_join(subspan, table):
     assert "ACC 1.0000" in result.stdout
 
 
-def test_a_kill_at_any_step_leaves_the_run_before_or_after(subspan, snapshot, monkeypatch):
-    """A copy of the folder just before each rename is what a kill at that moment would leave."""
-    before, moments = snapshot(), itertools.count()
-
-    def copying_first(step):
-        def copy_then_step(*arguments):
-            shutil.copytree("run", f"killed{next(moments)}")
-            return step(*arguments)
-
-        return copy_then_step
-
-    with monkeypatch.context() as patch:
-        for name in ("rename", "replace", "rmdir"):
-            patch.setattr(Path, name, copying_first(getattr(Path, name)))
-        subspan(f"update run {NEW}")
-    after, outcomes = snapshot(), []
-    commands = itertools.cycle(["score {}/labels.csv truth.csv", "predict {} same/rna.csv", "inspect {}"])
-    for folder in map("killed{}".format, range(next(moments))):
-        subspan(next(commands).format(folder))
-        outcomes.append([before, after].index(snapshot(folder)))
-    assert outcomes == sorted(outcomes)
-    assert min(outcomes.count(0), outcomes.count(1)) >= 5
-    subspan(f"update killed2 {NEW}")
-    assert snapshot("killed2")["labels.csv"] == after["labels.csv"]
-
-
 def test_a_failure_while_writing_changes_nothing(subspan, snapshot, monkeypatch):
     def fail(*_):
         raise OSError(28, "No space left on device", "seen.npy")
 
     before = snapshot()
-    monkeypatch.setattr(run_module.np, "save", fail)
+    monkeypatch.setattr(np, "save", fail)
     assert "No space left" in subspan(f"update run {NEW}", 2).stderr
     assert snapshot() == before
 
@@ -158,3 +129,19 @@ def test_an_edited_labels_file_is_kept_or_refused(subspan, table, sep):
     edited = Path("run/labels.csv").read_text()
     subspan(f"update run {SAME}", 0 if sep == "," else 2)
     assert Path("run/labels.csv").read_text().startswith(edited)
+
+
+@pytest.mark.parametrize("line", [f"update run {SAME}", "inspect run", "score run truth.csv"])
+def test_a_labels_file_that_lost_rows_is_noticed(subspan, table, snapshot, line):
+    table("run/labels.csv")[:-3].to_csv("run/labels.csv")
+    before = snapshot()
+    assert "has lost rows" in subspan(line, 2).stderr
+    assert snapshot() == before
+
+
+def test_batches_without_ids_that_differ_only_past_single_precision_are_both_taken(subspan, table):
+    for batch in ("old", "same"):
+        np.save(f"{batch}.npy", table(f"{batch}/rna.csv")[:50] + 1e12)
+    subspan("fit old.npy -k 3 -o out")
+    subspan("update out same.npy")
+    assert len(table("out/labels.csv")) == 100

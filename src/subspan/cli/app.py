@@ -71,11 +71,20 @@ def fit(
     reading: Any,
 ) -> None:
     """Cluster the samples, and write labels, a model and a report."""
-    from subspan.cli.fitting import fit_run, new_model
+    from subspan.cli.fitting import fit_run
     from subspan.cli.inputs import Request
+    from subspan.cli.models import new_model
 
     n_clusters = count_or_auto(k, "-k", 1)
-    model = new_model(method, n_clusters, seed, preprocessing, param, encoder=encoder, device=device)
+    model = new_model(
+        method,
+        n_clusters,
+        seed,
+        preprocessing,
+        parameters=param,
+        encoder=(encoder and [encoder]) or None,
+        device=device,
+    )
     fit_run(out, model, Request(files, reading, cohort, covariates, scheduler), stability, force)
 
 
@@ -117,6 +126,15 @@ def update(
 
     request = Request(files, reading, cohort, covariates, scheduler)
     update_run(folder, request, count_or_auto(new, "--new", 0), device)
+
+
+@app.command()
+@command
+def undo(folder: RunFolder) -> None:
+    """Take back the last update or edit."""
+    from subspan.cli.undoing import undo_run
+
+    undo_run(folder)
 
 
 @app.command(epilog=READING_HELP)

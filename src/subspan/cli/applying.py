@@ -19,7 +19,7 @@ from subspan.atomic import atomic_write
 from subspan.blocks import row_blocks
 from subspan.cli.console import say
 from subspan.cli.inputs import Input, Request, opened
-from subspan.cli.run import need, open_model
+from subspan.cli.models import need, open_model
 from subspan.errors import InputError, listed, warn
 from subspan.estimators.base import check_choice
 from subspan.io.files import stem_and_suffix

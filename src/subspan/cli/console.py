@@ -1,9 +1,11 @@
 """What the commands say: results on standard output; progress, warnings and errors on standard error."""
 
+import json
+import math
 import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 import typer
@@ -19,6 +21,30 @@ def say(message: str) -> None:
 def show(result: str) -> None:
     encoding = sys.stdout.encoding or "utf-8"
     print(result.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+
+
+def answer(work: Callable[[], dict[str, Any]], as_json: bool) -> None:
+    """Run a command. With `as_json`, what it returns is all of standard output, and its words go aside."""
+    with redirect_stdout(sys.stderr if as_json else sys.stdout):
+        result = work()
+    if as_json:
+        show(json.dumps(_plain(result), indent=1, default=str))
+
+
+def _plain(value: Any) -> Any:
+    """Data frames as lists of rows, NumPy's types as Python's, and null for NaN, which JSON lacks."""
+    import numpy as np
+    import pandas as pd
+
+    if isinstance(value, pd.DataFrame):
+        value = value.to_dict("records")
+    if isinstance(value, np.ndarray | np.generic | pd.Index):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def counted(number: int, noun: str) -> str:

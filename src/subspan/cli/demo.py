@@ -9,8 +9,10 @@ from sklearn.datasets import load_digits
 from subspan.arrays import Array
 from subspan.atomic import atomic_write
 from subspan.cli.console import show
-from subspan.cli.fitting import fit_run, new_model
+from subspan.cli.fitting import fit_run
 from subspan.cli.inputs import Request
+from subspan.cli.models import new_model
+from subspan.cli.records import commands_in, read_log
 from subspan.cli.run import LABELS, REPORT, Run
 from subspan.cli.scoring import print_scores
 from subspan.cli.updating import update_run
@@ -26,7 +28,7 @@ _ARRIVALS = ((0, 1, 2, 3, 4, 5), (6, 7), (), (8, 9))
 def run_demo(out: Path, force: bool) -> None:
     run = Run(out)
     run.recover()
-    commands = {batch["command"] for batch in run.log()["batches"]}
+    commands = set(commands_in(read_log(out)))
     force = force or commands == {_COMMAND}
     run.check_free(force)
     batches, truth = _write_digits(out / "digits")

@@ -1,6 +1,5 @@
 """`subspan fit`, and the writing of a batch's results that `update` shares."""
 
-import ast
 from pathlib import Path
 from typing import Any
 
@@ -8,64 +7,31 @@ import numpy as np
 import pandas as pd
 
 from subspan import explain
-from subspan.arrays import Array
 from subspan.cli.console import counted, say, show
 from subspan.cli.inputs import INHERITED, Input, Request, opened
-from subspan.cli.run import LABELS, MODEL, REPORT, Run, set_parameters, write_records
+from subspan.cli.records import new_records
+from subspan.cli.run import LABELS, MODEL, REPORT, Run
 from subspan.cli.scoring import scores_line
-from subspan.errors import InputError
-from subspan.estimators.base import check_choice, estimator_class
+from subspan.metrics import scores
 from subspan.report import write_report
-from subspan.views import Views, sample_digests
-from subspan.views.identity import scramble
 
 
-def new_model(
-    method: str,
-    n_clusters: int | str,
-    seed: int,
-    preprocessing: list[str] | None = None,
-    parameters: list[str] | None = None,
-    **optional: Any,
-) -> Any:
-    check_choice("--method", method, ("auto", "gmpmvc", "jssc"))
-    model = estimator_class(method)()
-    settings = {name: value for name, value in optional.items() if value is not None}
-    if preprocessing:
-        by_view = {name: recipe for name, _, recipe in (text.rpartition("=") for text in preprocessing)}
-        if "" in by_view and len(by_view) > 1:
-            raise InputError("--preprocessing takes one RECIPE for every view, or VIEW=RECIPE for some.")
-        settings["preprocessing"] = by_view.get("", by_view)
-    for text in parameters or ():
-        name, has_value, value = text.partition("=")
-        if not has_value:
-            raise InputError(f"--param must be written NAME=VALUE, not {text!r}.")
-        settings[name] = _literal(value)
-    set_parameters(model, {"n_clusters": n_clusters, "random_state": seed} | settings)
-    return model
-
-
-def _literal(text: str) -> Any:
-    try:
-        return ast.literal_eval(text)
-    except (ValueError, SyntaxError):
-        return text
-
-
-def fit_run(out: Path, model: Any, request: Request, stability: bool = False, force: bool = False) -> None:
+def fit_run(
+    out: Path, model: Any, request: Request, stability: bool = False, force: bool = False
+) -> dict[str, Any]:
     run = Run(out)
     run.check_free(force)
     with opened(request, model) as given:
         model.fit(given.views, **given.cohort)
         say(_summary(model))
         stable = explain.stability(model, given.views, **given.cohort) if stability else None
-        reading = {key: request.reading[key] for key in INHERITED if key in request.reading}
-        log = {"reading": reading, "batches": [batch_entry(request, given.views)]}
+        records = new_records({key: request.reading[key] for key in INHERITED if key in request.reading})
+        records = records.with_batch(label_rows(model, 0), given.views, given.data.has_ids, request.command)
         out.mkdir(parents=True, exist_ok=True)
         with run.locked():
             run.check_free(force)
-            with run.change() as draft:
-                write_records(draft, label_rows(model, 0), log, row_keys(given))
+            with run.change(undoable=False) as draft:
+                records.write(draft)
                 model.save(draft / MODEL)
                 write_report(
                     draft / REPORT,
@@ -79,7 +45,7 @@ def fit_run(out: Path, model: Any, request: Request, stability: bool = False, fo
     say(f"Wrote {LABELS}, {MODEL} and {REPORT} to {out}")
     if stable is not None:
         show(stable.round(2).to_string(index=False))
-    compare_with_known(model, given)
+    return {"n_clusters": model.n_clusters_, "scores": compare_with_known(model, given)}
 
 
 def _summary(model: Any) -> str:
@@ -107,26 +73,16 @@ def label_rows(model: Any, batch: int) -> pd.DataFrame:
     return pd.DataFrame(columns, model.sample_ids_)
 
 
-def batch_entry(request: Request, views: Views) -> dict[str, Any]:
-    """What the log keeps of a batch. The digest depends on its rows' content, and not on their order."""
-    digest = scramble(sample_digests(views)).sum()
-    return {"command": request.command, "rows": views.n_samples, "digest": f"{digest:016x}"}
-
-
-def row_keys(given: Input) -> Array:
-    """A hash of each row's id and content together; none for rows without ids."""
-    if not given.data.has_ids:
-        return np.empty(0, np.uint64)
-    ids = np.array([ascii(str(name)) for name in given.views.ids], object)
-    return scramble(sample_digests(given.views)) + pd.util.hash_array(ids, categorize=False)
-
-
-def compare_with_known(model: Any, given: Input) -> None:
+def compare_with_known(model: Any, given: Input) -> dict[str, float] | None:
     """Set the last call's clusters against the labels that the files held, and the covariates."""
-    if given.data.labels is not None:
-        known = given.data.labels.reindex(given.views.ids).to_numpy()
-        if (is_known := pd.notna(known)).any():
-            say(f"Against the labels in the input: {scores_line(known[is_known], model.labels_[is_known])}")
     if given.covariates is not None:
         tests = explain.associations(given.covariates, pd.Series(model.labels_, given.covariates.index))
         show(tests.to_string(index=False, float_format="{:.3g}".format))
+    if given.data.labels is None:
+        return None
+    truth = given.data.labels.reindex(given.views.ids).to_numpy()
+    if not (has_class := pd.notna(truth)).any():
+        return None
+    found = scores(truth[has_class], model.labels_[has_class])
+    say(f"Against the labels in the input: {scores_line(found)}")
+    return found

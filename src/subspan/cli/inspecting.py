@@ -8,7 +8,9 @@ import pandas as pd
 
 from subspan.cli.console import counted, show
 from subspan.cli.inputs import describe_files, describe_views, read_files
-from subspan.cli.run import LABELS, MODEL, Run, open_model
+from subspan.cli.models import open_model
+from subspan.cli.records import read_records
+from subspan.cli.run import LABELS, MODEL, Run
 from subspan.errors import listed
 from subspan.views import Views, check_linked
 
@@ -61,7 +63,7 @@ def _describe_model(model: Any, path: Path) -> None:
         weights = pd.DataFrame({"prepared as": recipes, "weight": getattr(model, "view_weights_", np.nan)})
         show(f"\n{weights.round(2).to_string()}")
     if (path / LABELS).is_file():
-        rows, which = Run(path).labels(), "all batches"
+        rows, which = read_records(path).labels, "all batches"
     else:
         rows, which = (
             pd.DataFrame({"cluster_now": model.labels_, "confidence": model.confidence_}),

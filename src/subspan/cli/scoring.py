@@ -7,7 +7,8 @@ import pandas as pd
 
 from subspan.cli.console import counted, say, show
 from subspan.cli.inputs import aligned, one_column, reading_options
-from subspan.cli.run import LABELS, Run
+from subspan.cli.records import check_whole
+from subspan.cli.run import LABELS, SEEN, Run
 from subspan.errors import InputError, listed, warn
 from subspan.io.files import read_annotations, stem_and_suffix
 from subspan.io.names import names_labels
@@ -15,14 +16,16 @@ from subspan.io.options import Options, options_for
 from subspan.metrics import scores
 
 
-def scores_line(truth: Any, labels: Any, between: str = ", ") -> str:
-    return between.join(f"{name} {value:.4f}" for name, value in scores(truth, labels).items())
+def scores_line(found: dict[str, float], between: str = ", ") -> str:
+    return between.join(f"{name} {value:.4f}" for name, value in found.items())
 
 
-def print_scores(labels_path: Path, truth_path: Path, reading: dict[str, list[str]]) -> None:
+def print_scores(labels_path: Path, truth_path: Path, reading: dict[str, list[str]]) -> dict[str, Any]:
     labels_path = labels_path / LABELS if labels_path.is_dir() else labels_path
     Run(labels_path.parent).recover()
     table = read_annotations(labels_path, Options(), repeats=True)
+    if labels_path.name == LABELS and labels_path.with_name(SEEN).is_file():
+        check_whole(labels_path.parent, len(table))
     if table.index.has_duplicates:
         repeated = table.index[table.index.duplicated()].unique()
         if "batch" not in table or table.set_index("batch", append=True).index.has_duplicates:
@@ -40,12 +43,13 @@ def print_scores(labels_path: Path, truth_path: Path, reading: dict[str, list[st
         raise InputError(f"{truth_path} has no class for any sample of {labels_path}.")
     left_out = f"; no class for {listed(table.index[~scored], 3)}" * (not scored.all())
     say(f"Scored {counted(scored.sum(), 'sample')} of {len(table):,} against {classes.name!r}{left_out}")
-    show(scores_line(truth.to_numpy()[scored], _clusters(labels)[scored], "\n"))
+    found = scores(truth.to_numpy()[scored], _clusters(labels)[scored])
+    show(scores_line(found, "\n"))
+    now = found
     if "cluster_now" in table and not table["cluster_now"].equals(labels):
-        say(
-            "By cluster_now: "
-            f"{scores_line(truth.to_numpy()[scored], _clusters(table['cluster_now'])[scored])}"
-        )
+        now = scores(truth.to_numpy()[scored], _clusters(table["cluster_now"])[scored])
+        say(f"By cluster_now: {scores_line(now)}")
+    return found | {"rows": len(table), "scored": scored.sum(), "cluster_now": now}
 
 
 def _clusters(column: pd.Series) -> Any:

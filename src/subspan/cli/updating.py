@@ -8,30 +8,36 @@ import numpy as np
 import pandas as pd
 
 from subspan.cli.console import counted, show
-from subspan.cli.fitting import batch_entry, compare_with_known, label_rows, row_keys
+from subspan.cli.fitting import compare_with_known, label_rows
 from subspan.cli.inputs import Input, Request, opened
-from subspan.cli.run import LABELS, MODEL, REPORT, Run, need, open_model, write_records
+from subspan.cli.models import need, open_model
+from subspan.cli.records import Records, commands_in, read_records
+from subspan.cli.run import LABELS, MODEL, REPORT, Run
 from subspan.errors import listed, warn
 from subspan.report import write_report
 
 
-def update_run(folder: Path, request: Request, n_new: int | str = "auto", device: str | None = None) -> None:
+def update_run(
+    folder: Path,
+    request: Request,
+    n_new: int | str = "auto",
+    device: str | None = None,
+    dry_run: bool = False,
+) -> dict[str, Any]:
     run = Run(folder)
     run.check_exists()
     with run.locked():
         model, reading = open_model(folder, device)
         need(model, "partial_fit", "take further batches")
-        earlier, log, seen = run.labels(), run.log(), run.seen()
+        records = read_records(folder)
+        earlier = records.labels
         with opened(request.inheriting(reading), model) as everything:
-            entry = batch_entry(request, everything.views)
-            given = _unseen(
-                everything, seen, entry["digest"] in [batch["digest"] for batch in log["batches"]]
-            )
+            given = _unseen(everything, records)
             if not given.views.n_samples:
-                return
+                return {}
             views = given.views
             if not given.data.has_ids:
-                views = replace(views, ids=len(earlier) + views.ids)
+                views = replace(views, ids=records.next_number + views.ids)
             elif len(again := earlier.index.intersection(pd.Index(views.ids), sort=False)):
                 warn(
                     f"These ids came before with other data, and get a second row in {LABELS}: "
@@ -44,28 +50,28 @@ def update_run(folder: Path, request: Request, n_new: int | str = "auto", device
             )
             batch, revised = label_rows(model, number), _revised(earlier, model)
             labels = pd.concat([revised, batch])
-            log["batches"].append(entry)
-            with run.change() as draft:
-                write_records(draft, labels, log, np.concatenate([seen, row_keys(given)]))
-                model.save(draft / MODEL)
-                write_report(
-                    draft / REPORT,
-                    model,
-                    views,
-                    table=labels.assign(cluster=labels["cluster_now"]).rename_axis("id").reset_index(),
-                    covariates=None if given.covariates is None else given.covariates.set_axis(views.ids),
-                    command="\n".join(dict.fromkeys(entry["command"] for entry in log["batches"])),
-                    earlier=folder / REPORT,
-                    **given.cohort,
-                )
+            records = records.with_batch(labels, views, given.data.has_ids, request.command)
+            if not dry_run:
+                with run.change(undoable=True) as draft:
+                    records.write(draft)
+                    model.save(draft / MODEL)
+                    write_report(
+                        draft / REPORT,
+                        model,
+                        views,
+                        table=labels.assign(cluster=labels["cluster_now"]).rename_axis("id").reset_index(),
+                        covariates=None if given.covariates is None else given.covariates.set_axis(views.ids),
+                        command="\n".join(dict.fromkeys(commands_in(records.log))),
+                        earlier=folder / REPORT,
+                        **given.cohort,
+                    )
     show("\n".join(_summary(model, batch, before) + _changes(earlier, revised, before)))
-    compare_with_known(model, given)
+    return {"scores": compare_with_known(model, given)}
 
 
-def _unseen(given: Input, seen: Any, is_repeat: bool) -> Input:
+def _unseen(given: Input, records: Records) -> Input:
     """The rows that the run lacks, so that a table or folder that has grown can be sent whole."""
-    n_rows = given.views.n_samples
-    is_old = np.isin(row_keys(given), seen) if given.data.has_ids else np.full(n_rows, is_repeat)
+    n_rows, is_old = given.views.n_samples, records.holds(given.views, given.data.has_ids)
     if not n_rows:
         show("The batch has no rows; nothing was changed.")
     elif is_old.all():
