@@ -1,5 +1,6 @@
 """Labelling any row by the fitted rows that match it best."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +13,7 @@ from subspan.cluster.space import SampleGraph, Space
 from subspan.graph.neighbors import directed_graph, nearest
 from subspan.prepare.preprocessor import Preprocessor
 from subspan.records import record
-from subspan.views import Views
+from subspan.views import Views, sample_digests
 
 MOST_ANCHORS = 6000
 _NOVELTY_NEIGHBOR = 3
@@ -28,6 +29,57 @@ class Classifier:
     labels: Array
     subspaces: Gaussians | None
     """Kept when there were too many rows to keep them all."""
+    digests: Array | None = None
+    """A hash of each labelled row. The anchors come first; of the other rows only hash and label are kept."""
+
+    @property
+    def anchor_labels(self) -> Array:
+        return self.labels[: len(self.completed)]
+
+    @property
+    def anchor_digests(self) -> Array:
+        return (
+            np.zeros(len(self.completed), np.uint64)
+            if self.digests is None
+            else self.digests[: len(self.completed)]
+        )
+
+    @cached_property
+    def anchors(self) -> Embedding:
+        return Embedding(tuple(self._parts), self.mask)
+
+    def merged(self, places: Array) -> "Classifier":
+        """The classifier in which cluster c has the place `places[c]`."""
+        return replace(
+            self.relabelled(places[self.anchor_labels]), labels=places[self.labels], digests=self.digests
+        )
+
+    def relabelled(self, labels: Array) -> "Classifier":
+        """The classifier whose anchors have these labels."""
+        subspaces = self.subspaces and fit_gaussians(self.anchors, labels)
+        return replace(self, labels=labels, subspaces=subspaces, digests=self.anchor_digests)
+
+    def filled(self, labels: Array) -> Array:
+        """Labels for all the anchors: those marked -1 take the votes of the rest."""
+        given, labels = labels >= 0, labels.copy()
+        if not given.all():
+            voters = Classifier(self.space, self.completed[given], self.mask[given], labels[given], None)
+            labels[~given] = voters._votes(self.anchors.subset(~given)).argmax(axis=1)
+        return labels
+
+    def with_anchors(self, views: Views, labels: Array) -> "Classifier":
+        """The classifier with those of these rows that it lacks as further anchors."""
+        fresh = ~np.isin(digests := sample_digests(views), self.anchor_digests)
+        points, n = embed(self.space.projections, views.subset(fresh)), len(self.completed)
+        return replace(
+            self,
+            completed=np.vstack([self.completed, points.padded()], dtype=np.float32),
+            mask=np.vstack([self.mask, points.mask]),
+            labels=np.insert(self.labels, n, labels[fresh]),
+            digests=np.insert(
+                self.anchor_digests if self.digests is None else self.digests, n, digests[fresh]
+            ),
+        )
 
     @property
     def n_clusters(self) -> int:
@@ -43,12 +95,20 @@ class Classifier:
             shares, sure, fit = self.subspaces.judge(points)
         if not sure.all():
             shares[~sure] = self._votes(points.subset(~sure))
+        if self.digests is not None:
+            # A row that was clustered keeps its label, which just outvotes the others.
+            rows = np.flatnonzero((places := places_of(sample_digests(views), self.digests)) >= 0)
+            own = self.labels[places[rows]]
+            shares[rows, own] = np.maximum(
+                shares[rows, own], 1.05 * shares[rows].max(axis=1) * (shares[rows].argmax(axis=1) != own)
+            )
+            shares[rows] /= shares[rows].sum(axis=1, keepdims=True)
         shares[~points.mask.any(axis=1)] = 0
         return shares, fit
 
     def _votes(self, points: Embedding) -> Array:
         expressive, weights = self.space.expressive, points.mask * self.space.weights
-        count = neighbor_count(len(self.labels), self.n_clusters)
+        count = neighbor_count(len(self.completed), self.n_clusters)
         queries = points.padded()
         if expressive:
             found, scores = best_matches(self.completed, queries, points, weights, True, count)
@@ -63,7 +123,7 @@ class Classifier:
         itself = scores[rows, best] > (1 - 2e-6) * weights.sum(axis=1)
         itself &= (self.mask[found[rows, best]] == points.mask).all(axis=1)
         votes[itself, best[itself]] = 1.05 - votes[itself, best[itself]]
-        shares = (directed_graph(found, votes, len(self.labels)) @ one_hot(self.labels)).toarray()
+        shares = (directed_graph(found, votes, len(self.completed)) @ one_hot(self.anchor_labels)).toarray()
         return shares / shares.sum(axis=1, keepdims=True)
 
     def novelty(self, views: Views) -> Array:
@@ -99,7 +159,7 @@ class Classifier:
     @cached_property
     def _with_hubness(self) -> Array:
         """The anchors, followed by each one's mean similarity to its neighbours in each view."""
-        count = neighbor_count(len(self.labels), self.n_clusters)
+        count = neighbor_count(len(self.completed), self.n_clusters)
         hubness = [
             nearest(np.ascontiguousarray(part), count)[1].sum(axis=1) / count
             for part in self._completed_parts
@@ -126,14 +186,27 @@ def place_in_cluster(labels: Array) -> Array:
     return places
 
 
-def fit_classifier(linked: SampleGraph, labels: Array, usable: Array | None = None) -> Classifier:
+def places_of(wanted: Array, keys: Array) -> Array:
+    """Where each wanted value first is in `keys`, or -1."""
+    if len(keys) == 0:
+        return np.full(len(wanted), -1)
+    order = np.argsort(keys, kind="stable")
+    places = order[np.searchsorted(keys, wanted, sorter=order).clip(max=len(keys) - 1)]
+    return np.where(keys[places] == wanted, places, -1)
+
+
+def fit_classifier(
+    linked: SampleGraph, labels: Array, usable: Array | None = None, digests: Array | None = None
+) -> Classifier:
     """Keep the usable rows; of too many, an equal share of each cluster and never only a few."""
     usable = np.ones(len(labels), bool) if usable is None else usable
     points, completed, labels = linked.embedding.subset(usable), linked.completed[usable], labels[usable]
     quota = np.maximum(np.bincount(labels) * MOST_ANCHORS / len(labels), 30)
     kept = place_in_cluster(labels) < quota[labels]
     subspaces = None if kept.all() else fit_gaussians(points, labels)
-    return Classifier(linked.space, completed[kept], points.mask[kept], labels[kept], subspaces)
+    order = np.flatnonzero(kept) if digests is None else np.argsort(~kept, kind="stable")
+    digests = None if digests is None else digests[usable][order]
+    return Classifier(linked.space, completed[kept], points.mask[kept], labels[order], subspaces, digests)
 
 
 def label_rows(

@@ -1,23 +1,25 @@
 """What the three estimators share: taking input, checking settings, saving and loading."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from importlib import import_module
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
+from subspan import progress
 from subspan.arrays import Array
-from subspan.errors import InputError, listed, warn
-from subspan.io.dataset import presence
-from subspan.io.objects import unpack
+from subspan.errors import InputError, listed
+from subspan.estimators.intake import first_views, later_views
 from subspan.model_file import read_model, write_model
 from subspan.prepare.recipes import RECIPES
-from subspan.views import Views, as_views, check_linked, conform, schema_of
-from subspan.views.tables import is_single
+from subspan.stream.history import STATUSES, History, statuses
+from subspan.views import Views, schema_of
 
 _METHODS = {"auto": "subspace.SubspaceClustering", "gmpmvc": "gmpmvc.GMPMVC", "jssc": "jssc.JSSC"}
 
@@ -92,9 +94,60 @@ class Clusterer(ClusterMixin, BaseEstimator):
     """
 
     method: ClassVar[str]
+    offered: ClassVar[frozenset[str]] = frozenset()
+    """The public methods and attributes that this estimator has beyond those of every estimator."""
     labels_: Array
     view_columns: Any = None
     random_state: Any
+    verbose: bool
+
+    def offers(self, name: str) -> bool:
+        """Whether this model has a method or attribute that not every estimator has, such as "impute"."""
+        return name in self.offered
+
+    def labels_at(self, n_clusters: int) -> Array:
+        """The labels at one of the counts in `levels_`."""
+        check_is_fitted(self)
+        check_number("n_clusters", n_clusters, self.levels_[0], self.levels_[0])
+        return self.labels_.copy()
+
+    def resolve(self, ids: Any) -> Any:
+        """Today's id for any cluster id that this model ever gave out, or for an array of them."""
+        check_is_fitted(self)
+        return History.of_fit(self.cluster_ids_).resolve(ids)
+
+    @property
+    def cluster_ids_(self) -> Array:
+        return np.arange(self.n_clusters_)
+
+    @property
+    def cluster_names_(self) -> dict[int, Hashable]:
+        check_is_fitted(self)
+        return {}
+
+    @property
+    def levels_(self) -> list[int]:
+        return [self.n_clusters_]
+
+    @property
+    def repeated_(self) -> bool:
+        check_is_fitted(self)
+        return False
+
+    @property
+    def claimed_(self) -> pd.DataFrame:
+        check_is_fitted(self)
+        return pd.DataFrame(columns=["batch", "id", "cluster"], dtype=int)
+
+    @property
+    def status_(self) -> pd.Categorical:
+        """For each row of the last call: "known", "new" (in a cluster born with it), "doubtful" or "no data"."""
+        born, doubtful = self.labels_[:0], np.zeros(len(self.labels_), bool)
+        if self.offers("partial_fit"):
+            events, doubtful = self.history_, self.doubtful_
+            now = (events["event"] == "birth") & (events["batch"] == len(self.batches_) - 1)
+            born = born if self.repeated_ else events["cluster"][now].to_numpy()
+        return pd.Categorical.from_codes(statuses(self.labels_, born, doubtful), pd.Index(STATUSES))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, atomically; `subspan.load` opens it."""
@@ -106,14 +159,15 @@ class Clusterer(ClusterMixin, BaseEstimator):
 
     def _first_input(self, X: Any, mask: Any) -> Views:
         """The views of a `fit`, checked. Changes nothing: call `_remember_input` once the fit has worked."""
-        views = self._as_views(X, mask)
-        if views.n_samples == 0:
-            raise InputError("Found 0 sample(s); there is nothing to cluster.")
-        if empty := [view.name for view in views if not view.observed.any()]:
-            raise InputError(f"No sample has any data in view {listed(empty)}; leave it out of the fit.")
-        check_linked(views)
-        _name_empty_samples(views)
-        return views
+        return first_views(X, mask, self.view_columns)
+
+    @contextmanager
+    def _fitting(self, X: Any, mask: Any = None) -> Iterator[Views]:
+        """Around every fit: gives the checked views, shows progress, and records their form if all went well."""
+        with progress.shown(self.verbose):
+            views = self._first_input(X, mask)
+            yield views
+        self._remember_input(X, views)
 
     def _remember_input(self, X: Any, views: Views) -> None:
         """Record the form of the first input, which later input must match."""
@@ -127,18 +181,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
     def _later_input(self, X: Any, mask: Any) -> Views:
         """New rows, with the views and columns that the model was fitted on."""
         check_is_fitted(self)
-        X = unpack(X)
-        by_name = isinstance(X, Views) or (
-            self.view_columns is not None if is_single(X) else isinstance(X, Mapping)
-        )
-        views = conform(self._as_views(X, mask), self.schema_, by_name, type(self).__name__)
-        _name_empty_samples(views)
-        _name_strangers(views)
-        return views
-
-    def _as_views(self, X: Any, mask: Any) -> Views:
-        X = unpack(X)
-        return as_views(X, presence(X, mask), self.view_columns)
+        return later_views(X, self.schema_, mask, self.view_columns, type(self).__name__)
 
     def _seed(self) -> int:
         """An integer from `random_state`. None counts as 0, so results repeat by default."""
@@ -156,16 +199,3 @@ class Clusterer(ClusterMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
-
-
-def _name_strangers(views: Views) -> None:
-    """Later samples may each have one view, but whole tables with no common id are more often a mistake."""
-    tables = [view for view in views if 10 <= view.observed.sum() == view.values.shape[0]]
-    if len(tables) > 1 and views.mask.sum(axis=1).max() == 1:
-        examples = listed(views.ids[view.observed.argmax()] for view in tables)
-        warn(f"The tables share no id, so each row is a sample of its own. Their ids look like {examples}.")
-
-
-def _name_empty_samples(views: Views) -> None:
-    if len(empty := views.ids[~views.has_data]):
-        warn(f"These samples have no data in any view, and get the label -1: {listed(empty)}.")

@@ -1,36 +1,32 @@
 """The default estimator."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
 from subspan import progress
 from subspan.arrays import Array, Matrix, stack_rows
-from subspan.cluster.classify import label_rows
-from subspan.cluster.fit import fit_rows
 from subspan.cluster.options import Options
+from subspan.cluster.space import GEOMETRIES
 from subspan.errors import InputError, listed, warn
-from subspan.estimators.base import Clusterer, check_count, check_recipes
+from subspan.estimators.base import check_choice, check_count, check_recipes
+from subspan.estimators.intake import batch_of, known_of, weights_of
+from subspan.estimators.steering import Steering
 from subspan.io.objects import unpack
-from subspan.prepare.preprocessor import Preprocessor
-from subspan.stream.history import History
-from subspan.stream.memory import remember
-from subspan.stream.model import Model
-from subspan.stream.recut import recut
+from subspan.spelling import setting
+from subspan.stream.predict import assign, coordinates, novelty, probabilities
+from subspan.stream.start import start
 from subspan.stream.update import update
-from subspan.views import Views, in_callers_form, sample_digests
-from subspan.views.tables import is_default_index
+from subspan.views import Views, in_callers_form
 
-_DOUBTFUL_BELOW = 0.6
-_REMEMBERED_BATCHES = 10_000
+_OFFERED = """partial_fit predict_proba transform novelty_score impute remembered suggest merge split recut rename
+forget export known cohort mask check_scale doubtful_ history_ batches_ contradicted_ k_evidence_ geometry_
+preprocessing_ view_weights_"""
 
 
-class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
+class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Steering):
     """Clustering of data whose samples may lack whole views, and that may go on arriving.
 
     Time is linear in the rows, and the same rows in any order give the same partition.
@@ -38,12 +34,16 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
     Parameters
     ----------
     n_clusters : int or "auto", default "auto"
-        "auto" may answer 1; `k_evidence_` shows how each k scored.
+        "auto" may answer 1; `k_evidence_` shows how each k scored. It counts named and unnamed clusters.
+    geometry : "auto", "neighbors" or "subspaces", default "auto"
+        Whether rows of a cluster lie near each other, or in one linear subspace.
+    view_weights : "auto" or dict, default "auto"
+        Each view's weight in comparing samples, by name. Only ratios count; a view not named has 1.
     preprocessing : str or dict, default "auto"
         How to prepare the views: "auto", "text", "counts", "magnitudes", "measurements", "embedding",
         "image" or "none"; or a dict from view name to one of these.
-    encoder : str, optional
-        A pretrained model's name or folder, such as "facebook/dinov2-small", to describe images with.
+    encoder : str, path or dict, optional
+        A pretrained model's name or folder, to describe images or texts with; or a dict of them by view.
     view_columns : list or dict, optional
         Splits one matrix into views; each item is a width, a slice or a list of columns.
     random_state : int, optional
@@ -58,35 +58,46 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
     n_clusters_ : int
     cluster_ids_ : array of shape (n_clusters_,)
         The ids in use, which are also the columns of `predict_proba`.
+    cluster_names_ : dict
+        From id to name, for the clusters that have one.
+    levels_ : list of int
+        Up to three counts worth a look, the chosen one first; `labels_at` gives each.
+    geometry_ : str
     preprocessing_, view_weights_ : dict
         Each view's recipe, and its share in comparing samples.
-    k_evidence_, history_, batches_, claimed_ : data frames
-        The score of each k; the births, splits and merges; what each batch held; and the earlier rows that
-        a cluster born in the last call took.
+    k_evidence_, history_, batches_ : data frames
+        The score and stability of each k; the births and edits; and what each batch held.
+    claimed_, contradicted_ : data frames
+        From the last call: the earlier rows that a new cluster took, and the known classes that look wrong.
     repeated_ : bool
         Whether the last batch had been seen before, so that nothing was learned from it.
     """
 
     method = "auto"
+    offered = frozenset(_OFFERED.split())
 
     def __init__(
         self,
         n_clusters: int | str = "auto",
         *,
+        geometry: str = "auto",
+        view_weights: str | Mapping[Any, float] = "auto",
         preprocessing: str | Mapping[str, str] = "auto",
-        encoder: str | None = None,
+        encoder: Any = None,
         view_columns: Any = None,
         random_state: Any = None,
         verbose: bool = False,
     ) -> None:
         self.n_clusters = n_clusters
+        self.geometry = geometry
+        self.view_weights = view_weights
         self.preprocessing = preprocessing
         self.encoder = encoder
         self.view_columns = view_columns
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None, *, mask: Any = None, cohort: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, *, known: Any = None, mask: Any = None, cohort: Any = None) -> Self:
         """Find the clusters, forgetting any earlier fit.
 
         Parameters
@@ -94,28 +105,30 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
         X : matrix, data frame or `Table`, or a list or dict of them
             Samples are rows, and a row of NaN is a missing view. Frames are joined by their index.
         y : ignored
+        known : array of shape (n,), or series or dict by id, optional
+            Class names for any of the rows; None or NaN where unknown. Those rows keep their class, and
+            its cluster takes the name.
         mask : array of shape (n, V), optional
             False where a view is missing, for input that cannot hold NaN.
         cohort : label, array of shape (n,) or series by id, optional
-            The site or instrument of each row. Each cohort's shift and scale are corrected.
+            The site or instrument of each row. Each cohort's shift and scale are corrected. With an AnnData,
+            this and `known` may name a column of `obs`.
         """
         n_clusters = check_count("n_clusters", self.n_clusters, 1)
+        check_choice("geometry", self.geometry, ("auto", *GEOMETRIES))
         check_recipes(self.preprocessing)
-        seed = self._seed()
-        with progress.shown(self.verbose):
-            views, cohort_names = _with_cohorts(self._first_input(X, mask), cohort)
-            options = Options(n_clusters, seed=seed, recipes=self.preprocessing, encoder=self.encoder)
-            result = fit_rows(views, options, cohort_names)
-        self._remember_input(X, views)
-        n, labels = result.sample.n_samples, result.labels
-        memory = remember(result.sample, result.found.labels, np.zeros(n, int), np.zeros(n, bool))
-        history = History.of_fit(np.bincount(labels[labels >= 0], minlength=result.classifier.n_clusters))
-        self._model = Model(result.preprocessor, result.classifier, memory, history, {}, seed)
-        self._evidence = result.found.evidence
-        self._batches: list[tuple[int, int, int, int]] = []
-        self._fingerprints: list[int] = []
-        self._record(views, result.labels, result.confidence, np.zeros(views.n_samples, bool))
-        return self
+        geometry, seed = None if self.geometry == "auto" else self.geometry, self._seed()
+        with self._fitting(X, mask) as views:
+            classes = known_of(views, known, X)
+            if len(classes.names) > (n_clusters or np.inf):
+                raise InputError(
+                    f"{setting('known')} names {len(classes.names)} classes ({listed(classes.names)}), which is "
+                    f"more than {setting('n_clusters', n_clusters)}."
+                )
+            weights = weights_of(self.view_weights, views)
+            options = Options(n_clusters, geometry, weights, seed, self.preprocessing, self.encoder)
+            self._model = start(batch_of(views, cohort, X), options, classes)
+        return self._pointing_out()
 
     def partial_fit(
         self,
@@ -123,8 +136,10 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
         y: Any = None,
         *,
         n_new_clusters: int | str = "auto",
+        known: Any = None,
         mask: Any = None,
         cohort: Any = None,
+        check_scale: bool = True,
     ) -> Self:
         """Label a batch and learn from it: known clusters keep their ids, and a new class gets the next one.
 
@@ -132,184 +147,86 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
 
         Parameters
         ----------
-        X, y, mask, cohort
+        X, y, known, mask, cohort
             As for `fit`. A batch may have any number of rows and lack any views.
         n_new_clusters : int or "auto", default "auto"
+        check_scale : bool, default True
+            Refuse a batch that seems to be in other units than the fit's rows.
         """
         n_new = check_count("n_new_clusters", n_new_clusters, 0)
         if not self.__sklearn_is_fitted__():
-            return self.fit(X, mask=mask, cohort=cohort)
+            return self.fit(X, known=known, mask=mask, cohort=cohort)
+        self._need("partial_fit")
         with progress.shown(self.verbose):
-            preprocessor, views = self._later(X, mask, cohort)
-            repeated = views.mask.any() and _fingerprint(views) in self._fingerprints
-            if repeated or not (views.mask.any() or n_new):
-                best, confidence, _ = label_rows(preprocessor, self._model.classifier, views)
-                if repeated:
-                    warn("This batch has been seen before: it is labelled, and nothing is learned from it.")
-                self._show(views, np.append(self.cluster_ids_, -1)[best], confidence, bool(repeated))
-                return self
-            sizes = [batch[0] for batch in self._batches]
-            result = update(replace(self._model, preprocessor=preprocessor), views, n_new, sizes)
-        new, self._model = result.labels >= self._model.history.next_id, result.model
-        self._record(views, result.labels, result.confidence, new)
-        self._claimed = result.claimed
-        return self
+            views = self._later_input(X, mask)
+            batch, classes = batch_of(views, cohort, X), known_of(views, known, X)
+            self._model = update(self._model, batch, classes, n_new, check_scale)
+        return self._pointing_out()
 
-    def recut(self, n_clusters: int | str = "auto") -> Self:
-        """Cluster the remembered rows afresh. Ids that can stay do; splits and merges go into `history_`.
-
-        `labels_` follows the merges. To see which side of a split a row is on, `predict` it.
-        """
-        check_is_fitted(self)
-        self._model, self._evidence = recut(
-            self._model, check_count("n_clusters", n_clusters, 1), len(self._batches) - 1
-        )
-        self.labels_ = self.resolve(self.labels_)
-        return self
-
-    def predict(self, X: Any, *, mask: Any = None, cohort: Any = None) -> Array:
-        """The id of each row's best cluster; -1 only for a row with no data."""
+    def predict(
+        self, X: Any, *, mask: Any = None, cohort: Any = None, check_scale: bool = True, among: Any = None
+    ) -> Array:
+        """The id of each row's best cluster, of all or of those in `among`; -1 only for a row with no data."""
         with progress.shown(self.verbose):
-            preprocessor, views = self._later(X, mask, cohort)
-            return np.append(self.cluster_ids_, -1)[
-                label_rows(preprocessor, self._model.classifier, views)[0]
-            ]
+            model, views = self._admit(X, mask, cohort, check_scale)
+            return assign(
+                model, views, None if among is None else np.array([*map(self._cluster, among)])
+            ).labels
 
-    def predict_proba(self, X: Any, *, mask: Any = None, cohort: Any = None) -> Array:
-        """(n, n_clusters_) each cluster's share of a row's votes; all zero for a row with no data."""
-        check_is_fitted(self)
-        classifier = self._model.classifier
-        shares = self._map(lambda block: classifier.judge(block)[0], X, mask, cohort).astype(np.float64)
-        return shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-30)
+    def predict_proba(
+        self, X: Any, *, mask: Any = None, cohort: Any = None, check_scale: bool = True
+    ) -> Array:
+        """(n, n_clusters_) probabilities: even for a row unlike every cluster, zero for one with no data."""
+        with progress.shown(self.verbose):
+            return probabilities(*self._admit(X, mask, cohort, check_scale))
 
-    def transform(self, X: Any, *, mask: Any = None, cohort: Any = None) -> Array:
+    def transform(self, X: Any, *, mask: Any = None, cohort: Any = None, check_scale: bool = True) -> Array:
         """Each row's latent at unit length, from whichever views it has; zeros for a row with no data."""
-        check_is_fitted(self)
-        return self._map(self._model.classifier.space.latent, X, mask, cohort)
+        with progress.shown(self.verbose):
+            return coordinates(*self._admit(X, mask, cohort, check_scale))
 
-    def fit_transform(self, X: Any, y: Any = None, *, mask: Any = None, cohort: Any = None) -> Array:
-        return self.fit(X, mask=mask, cohort=cohort).transform(X, mask=mask, cohort=cohort)
+    def fit_transform(
+        self, X: Any, y: Any = None, *, known: Any = None, mask: Any = None, cohort: Any = None
+    ) -> Array:
+        self.fit(X, known=known, mask=mask, cohort=cohort)
+        return self.transform(X, mask=mask, cohort=cohort, check_scale=False)
 
-    def novelty_score(self, X: Any, *, mask: Any = None, cohort: Any = None) -> Array:
+    def novelty_score(
+        self, X: Any, *, mask: Any = None, cohort: Any = None, check_scale: bool = False
+    ) -> Array:
         """Higher is less like any known cluster; about 1 at the fringe of one, NaN for a row with no data."""
-        check_is_fitted(self)
-        return self._map(self._model.classifier.novelty, X, mask, cohort)
+        with progress.shown(self.verbose):
+            return novelty(*self._admit(X, mask, cohort, check_scale))
 
-    def impute(self, X: Any, *, mask: Any = None) -> Any:
+    def impute(self, X: Any, *, mask: Any = None, check_scale: bool = True) -> Any:
         """The views in their own units and containers, with missing rows and cells filled in.
 
         Observed cells are unchanged. Missing images and texts are not made up: they are NaN and None.
         """
+        self._need("impute")
         with progress.shown(self.verbose):
-            preprocessor, views = self._later(X, mask, None)
-            imputer, tables = self._model.imputer, [v for v, view in enumerate(views) if view.form == "table"]
+            model, views = self._admit(X, mask, None, check_scale)
+            imputer, tables = model.imputer, [v for v, view in enumerate(views) if view.form == "table"]
             imputer.prepare([v for v in tables if not views.views[v].observed.all()])
 
             def fill(block: Views) -> list[Matrix]:
-                return imputer.complete(block, preprocessor.numeric(block))
+                return imputer.complete(block, model.preprocessor.numeric(block))
 
             blocks = list(views.map(fill, "Imputing", cells=1000))
         completed = [stack_rows(parts) for parts in zip(*blocks, strict=True)]
         return in_callers_form(unpack(X), views, completed, self.view_columns)
 
-    def resolve(self, ids: Any) -> Any:
-        """Today's id for any cluster id that this model ever gave out, or for an array of them."""
-        check_is_fitted(self)
-        return self._model.history.resolve(ids)
-
-    def remembered(self) -> tuple[Array, Array, Array]:
-        """The ids, clusters and `transform` coordinates of the rows that the model keeps."""
-        check_is_fitted(self)
-        memory = self._model.memory
-        return memory.ids.copy(), memory.labels.copy(), self._model.classifier.space.latent(memory.views)
-
-    @property
-    def cluster_ids_(self) -> Array:
-        return self._model.history.live
-
-    @property
-    def n_clusters_(self) -> int:
-        return len(self.cluster_ids_)
-
-    @property
-    def preprocessing_(self) -> dict[str, str]:
-        return dict(zip(self._model.memory.names, self._model.preprocessor.recipes, strict=True))
-
-    @property
-    def view_weights_(self) -> dict[str, float]:
-        return dict(zip(self._model.memory.names, self._model.classifier.space.weights.tolist(), strict=True))
-
-    @property
-    def k_evidence_(self) -> pd.DataFrame:
-        frame = pd.DataFrame(list(self._evidence), columns=["n_clusters", "score", "stability"])
-        return frame.assign(chosen=frame["score"] == frame["score"].max())
-
-    @property
-    def history_(self) -> pd.DataFrame:
-        return self._model.history.frame()
-
-    @property
-    def batches_(self) -> pd.DataFrame:
-        frame = pd.DataFrame(self._batches, columns=["rows", "known", "new", "doubtful"])
-        return frame.rename_axis("batch").reset_index()
-
-    @property
-    def claimed_(self) -> pd.DataFrame:
-        return pd.DataFrame(dict(zip(["batch", "id", "cluster"], self._claimed, strict=True)))
+    def _pointing_out(self) -> Self:
+        if len(ids := self._model.last.contradicted[0]):
+            warn(f"These rows keep their known class, but lie among rows of another cluster: {listed(ids)}.")
+        return self
 
     @property
     def _n_features_out(self) -> int:
-        return len(self._model.classifier.space.factors.loadings)
-
-    def _later(self, X: Any, mask: Any, cohort: Any) -> tuple[Preprocessor, Views]:
-        """New rows, and a preprocessor that knows their cohorts. The model is left as it is."""
-        views, names = _with_cohorts(self._later_input(X, mask), cohort)
-        return self._model.preprocessor.with_cohorts(views, names, self._model.memory.views, self._model.seed)
-
-    def _map(self, function: Any, X: Any, mask: Any, cohort: Any) -> Array:
-        with progress.shown(self.verbose):
-            preprocessor, views = self._later(X, mask, cohort)
-            return np.concatenate(preprocessor.map(function, views, "Comparing", 8 * self.n_clusters_))
-
-    def _show(self, views: Views, labels: Array, confidence: Array, repeated: bool = False) -> None:
-        self.labels_, self.confidence_, self.sample_ids_ = labels, confidence, views.ids
-        self.repeated_, self._claimed = repeated, (labels[:0], views.ids[:0], labels[:0])
-
-    def _record(self, views: Views, labels: Array, confidence: Array, new: Array) -> None:
-        """Keep the results of a fit or of a batch that was learned from."""
-        self._show(views, labels, confidence)
-        doubtful = self.doubtful_ & ~new
-        known = (labels >= 0) & ~new & ~doubtful
-        self._batches = [*self._batches, (len(labels), int(known.sum()), int(new.sum()), int(doubtful.sum()))]
-        self._fingerprints = [*self._fingerprints[-_REMEMBERED_BATCHES:], _fingerprint(views)]
-
-    @property
-    def doubtful_(self) -> Array:
-        return (self.labels_ >= 0) & (self.confidence_ < _DOUBTFUL_BELOW)
+        classifier = self._model.classifier
+        return classifier.space.latent(self._model.memory.views.subset(slice(0))).shape[1]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def _fingerprint(views: Views) -> int:
-    """The same for the same rows in any order."""
-    return int(sample_digests(views).sum())
-
-
-def _with_cohorts(views: Views, cohort: Any) -> tuple[Views, list[str]]:
-    """The views with each sample's cohort as a place in the list of names, and that list."""
-    if cohort is None:
-        return views, []
-    if isinstance(cohort, Mapping) or (isinstance(cohort, pd.Series) and not is_default_index(cohort.index)):
-        cohort = pd.Series(cohort).reindex(views.ids)
-    labels = np.full(views.n_samples, cohort, object) if np.ndim(cohort) == 0 else np.asarray(cohort, object)
-    if labels.shape != (views.n_samples,):
-        raise InputError(
-            f"cohort needs one label, or one for each of {views.n_samples:,} samples, not {labels.shape}."
-        )
-    places, names = pd.factorize(labels)
-    if (places < 0).any():
-        raise InputError(f"cohort has no label for {listed(views.ids[places < 0])}.")
-    return replace(views, cohorts=places), [str(name) for name in names]

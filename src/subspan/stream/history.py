@@ -1,6 +1,6 @@
-"""Cluster ids that are never reused, and the events that link them."""
+"""Cluster ids that are never reused, the events that link them, and what each batch held."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,14 @@ from subspan.errors import InputError, listed
 from subspan.records import record
 
 Event = tuple[int, str, int, int, int]
-"""(batch, "fit" | "birth" | "split" | "merge", cluster, the cluster that it left or joined or -1, size)."""
+"""(batch, kind, cluster, the cluster that it left or joined or -1, size).
+
+The kinds are "fit", "birth", "split", "merge", "rename" and "forget". A merge into -1 ends a cluster
+whose rows were all forgotten.
+"""
+Tally = tuple[int, int, int, int]
+"""A batch's rows, and how many of them were known, new and doubtful."""
+STATUSES = ("known", "new", "doubtful", "no data")
 
 
 @record("history")
@@ -32,15 +39,23 @@ class History:
     @property
     def live(self) -> Array:
         """The ids of today's clusters, increasing."""
-        return np.unique(self.resolve(np.arange(self.next_id)))
+        today = np.unique(self.resolve(np.arange(self.next_id)))
+        return today[today >= 0]
+
+    def size(self, cluster: int) -> int:
+        """The rows that a cluster began with, and that those merged into it did."""
+        starts = [event for event in self.events if event[1] in ("fit", "birth", "split")]
+        return sum(event[4] for event in starts if self.resolve(event[2]) == cluster)
+
+    def noted(self, batch: int, kind: str, cluster: int, other: int = -1, size: int = 0) -> "History":
+        return replace(self, events=(*self.events, (batch, kind, int(cluster), int(other), int(size))))
 
     def born(self, batch: int, size: int, parent: int = -1) -> "History":
         """Give `next_id` to a new cluster: a birth, or with a parent a split."""
-        event = (batch, "birth" if parent < 0 else "split", self.next_id, int(parent), int(size))
-        return replace(self, events=(*self.events, event))
+        return self.noted(batch, "birth" if parent < 0 else "split", self.next_id, parent, size)
 
     def merged(self, batch: int, cluster: int, into: int, size: int) -> "History":
-        return replace(self, events=(*self.events, (batch, "merge", int(cluster), int(into), int(size))))
+        return self.noted(batch, "merge", cluster, into, size)
 
     def resolve(self, ids: Any) -> Array:
         """Today's id for each id ever given out; -1 stays -1."""
@@ -55,3 +70,17 @@ class History:
 
     def frame(self) -> pd.DataFrame:
         return pd.DataFrame(self.events, columns=["batch", "event", "cluster", "other", "size"])
+
+
+def statuses(labels: Array, born: Array, doubtful: Array) -> Array:
+    """Each row's place in `STATUSES`, given the ids of the clusters that were born with these rows."""
+    return np.select([labels < 0, np.isin(labels, born), doubtful], np.array([3, 1, 2], np.int8), 0)
+
+
+def tally(labels: Array, born: Array, doubtful: Array) -> Tally:
+    known, new, doubted = np.bincount(statuses(labels, born, doubtful), minlength=3)[:3].tolist()
+    return len(labels), known, new, doubted
+
+
+def tally_frame(tallies: Sequence[Tally] | Array) -> pd.DataFrame:
+    return pd.DataFrame(list(tallies), columns=["rows", *STATUSES[:3]]).rename_axis("batch").reset_index()

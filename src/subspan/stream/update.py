@@ -1,6 +1,5 @@
 """Learning from one more batch."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,29 +9,24 @@ from subspan.cluster.classify import fit_classifier, label_rows, vote_shares
 from subspan.cluster.embed import embed_in_blocks
 from subspan.cluster.sampling import missed_cluster
 from subspan.cluster.space import relink
-from subspan.errors import InputError
+from subspan.errors import InputError, warn
 from subspan.graph.cohesion import cohesion, smooth_signals
 from subspan.graph.spectral import renumbered
 from subspan.stream.discovery import discover
-from subspan.stream.history import History
+from subspan.stream.history import History, tally
 from subspan.stream.memory import remember
-from subspan.stream.model import Model
-from subspan.views import Views, distinct_rows
+from subspan.stream.model import Model, Outcome
+from subspan.stream.names import Known
+from subspan.stream.predict import Batch, admit, assign
+from subspan.stream.predict import doubted as is_doubted
+from subspan.stream.repeats import REMEMBERED_BATCHES, fingerprint
+from subspan.views import Views, distinct_rows, sample_digests
 from subspan.views.sampling import draw
 
 _MOST_ROWS = 4000
 _HELD_BATCHES, _HELD_ROWS = 3, 300
 """A doubtful row waits until both this many batches and this many rows have followed it."""
 _UNUSUAL, _OUTLYING = 1.03, 1.6
-
-
-@dataclass(frozen=True, eq=False)
-class Update:
-    model: Model
-    labels: Array
-    confidence: Array
-    claimed: tuple[Array, Array, Array]
-    """The batch, id and new cluster of each earlier row that a cluster born now took."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +43,7 @@ class _Pool:
 
 
 def _pooled(model: Model, arrivals: Views, batch: int) -> _Pool:
-    memory, both = model.memory, model.memory.views.followed_by(arrivals)
+    memory, both = model.memory, model.memory.followed_by(arrivals)
     order, place_of = distinct_rows(both)
     remembered, arrived = np.split(place_of, [len(memory.ids)])
     labels, batches, unsettled = (np.full(len(order), value) for value in (-1, batch, True))
@@ -75,8 +69,28 @@ def _arrivals(model: Model, sample: Views, others: Views) -> Views:
     return arrivals
 
 
-def update(model: Model, views: Views, n_new: int | None, sizes: Sequence[int]) -> Update:
-    """Label a batch, and give a new model that has learned from it. `sizes` are those of earlier batches."""
+def update(model: Model, batch: Batch, known: Known, n_new: int | None, check_scale: bool) -> Model:
+    """The model after it has labelled a batch and learned from it."""
+    admitted, views = admit(model, batch, check_scale)
+    mark = fingerprint(batch)
+    repeated = bool(
+        views.has_data.any() and mark in model.fingerprints and not n_new and not known.given.any()
+    )
+    if repeated or not (views.has_data.any() or n_new):
+        if repeated:
+            warn("This batch has been seen before: it is labelled, and nothing is learned from it.")
+        return replace(model, last=replace(assign(admitted, views), repeated=repeated))
+    learned = _learned(admitted, views, known, n_new)
+    born = np.arange(model.history.next_id, learned.history.next_id)
+    return replace(
+        learned,
+        tallies=(*model.tallies, tally(learned.last.labels, born, learned.last.doubtful)),
+        fingerprints=(*model.fingerprints[-REMEMBERED_BATCHES:], mark),
+    )
+
+
+def _learned(model: Model, views: Views, known: Known, n_new: int | None) -> Model:
+    sizes = [counts[0] for counts in model.tallies]
     preprocessor, memory, batch, live = model.preprocessor, model.memory, len(sizes), model.history.live
     kept, copy_of = draw(views, max(_MOST_ROWS, 20 * (n_new or 0)))
     rest = np.flatnonzero((copy_of < 0) & views.has_data)
@@ -96,6 +110,14 @@ def update(model: Model, views: Views, n_new: int | None, sizes: Sequence[int]) 
     discovery = discover(graph, np.where(unsettled, -1, pool.labels), n_new, model.seed, guesses, exposure)
     found, born = discovery.labels, discovery.labels >= len(live)
     labels = np.where(born | (pool.labels < 0), found, pool.labels)
+    codes, named = known.at(np.append(pool.arrived, -1)[copy_of], len(labels)), {}
+    places = {name: np.searchsorted(live, cluster) for cluster, name in model.names.items()}
+    for code, name in enumerate(known.names):
+        if (rows := codes == code).any():
+            place = places.get(name, np.bincount(labels[rows]).argmax())
+            if name not in places and place in places.values():
+                place = max(found.max(), labels.max()) + 1
+            labels[rows] = places[name] = named[name] = place
 
     trust = np.minimum(discovery.trust, (_UNUSUAL / np.maximum(novelty, _UNUSUAL)) ** 3)
     doubted = (trust < 1) & ~discovery.explained
@@ -105,16 +127,21 @@ def update(model: Model, views: Views, n_new: int | None, sizes: Sequence[int]) 
     held, stays = doubted & ~waited, ~(doubted & waited & (novelty > _OUTLYING))
 
     history = model.history
-    ids = np.append(live, history.next_id + np.arange(found.max() + 1 - len(live)))[labels]
-    for size in np.bincount(found)[len(live) :]:
+    id_of = np.append(live, history.next_id + np.arange(labels.max() + 1 - len(live)))
+    ids, held = id_of[labels], held & (codes < 0)
+    names = model.names | {int(id_of[place]): name for name, place in named.items()}
+    for size in np.bincount(labels)[len(live) :]:
         history = history.born(batch, size)
     watched = model.watched | dict.fromkeys(np.unique(ids[born]).tolist() if n_new is None else [], np.inf)
+    watched = {cluster: link for cluster, link in watched.items() if cluster not in names}
     history, watched = _merge_connected(graph, ids, history, watched, batch, model.seed)
     ids = history.resolve(ids)
 
-    classifier = fit_classifier(linked, renumbered(ids), stays & ~held)
+    classifier = fit_classifier(linked, renumbered(ids), stays & ~held, pool.views.digests)
     memory = remember(pool.views.subset(stays), ids[stays], batches[stays], held[stays])
-    model = replace(model, classifier=classifier, memory=memory, history=history, watched=watched)
+    model = replace(
+        model, classifier=classifier, memory=memory, history=history, watched=watched, names=names
+    )
     given, sureness = (
         np.append(ids[pool.arrived], -1)[copy_of],
         np.append(confidence[pool.arrived], 0)[copy_of],
@@ -123,7 +150,10 @@ def update(model: Model, views: Views, n_new: int | None, sizes: Sequence[int]) 
         best, sureness[rest], _ = label_rows(preprocessor, classifier, views.subset(rest))
         given[rest] = history.live[best]
     taken = born & (pool.labels >= 0)
-    return Update(model, given, sureness, (batches[taken], pool.views.ids[taken], ids[taken]))
+    claimed = (batches[taken], pool.views.ids[taken], ids[taken])
+    digests = sample_digests(views)
+    last = Outcome(views.ids, given, sureness, is_doubted(given, sureness), digests, claimed=claimed)
+    return replace(model, last=last, known=np.union1d(model.known, digests[known.given]))
 
 
 def _merge_connected(

@@ -1,0 +1,21 @@
+"""A model that can label rows and holds none."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from subspan.cluster.prototypes import summarised
+from subspan.stream.model import Levels, Model, Outcome
+
+
+def export(model: Model) -> Model:
+    """Prototypes in place of the anchors, and nothing that belongs to any one row."""
+    return replace(
+        model,
+        classifier=summarised(model.classifier),
+        memory=model.memory.subset(np.zeros(len(model.memory.ids), bool)),
+        last=Outcome(),
+        levels=Levels(evidence=model.levels.evidence, chosen=model.levels.chosen),
+        fingerprints=(),
+        known=model.known[:0],
+    )

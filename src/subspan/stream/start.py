@@ -1,0 +1,96 @@
+"""The model that a fit leaves, and learning its space again from the rows that it remembers."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from subspan.arrays import Array
+from subspan.cluster.classify import Classifier, fit_classifier, label_rows
+from subspan.cluster.fit import Fit, fit_rows
+from subspan.cluster.options import Options
+from subspan.cluster.space import relink
+from subspan.graph.spectral import renumbered
+from subspan.prepare.preprocessor import Preprocessor
+from subspan.stream.history import History, tally
+from subspan.stream.memory import Memory, remember
+from subspan.stream.model import Levels, Model, Outcome
+from subspan.stream.names import Known, contradicted, doubts
+from subspan.stream.predict import Batch, doubted
+from subspan.stream.repeats import fingerprint
+from subspan.views import Views, sample_digests
+
+
+def start(batch: Batch, options: Options, known: Known) -> Model:
+    """Find the clusters of a first batch."""
+    views, given = batch.views, known.given
+    fit = fit_rows(views, options, batch.cohort_names, known.codes if given.any() else None)
+    digests, found, size = sample_digests(views), fit.found, fit.sample.n_samples
+    sampled = np.flatnonzero(fit.place >= 0)
+    sample = replace(
+        fit.sample, digests=digests[sampled[np.unique(fit.place[sampled], return_index=True)[1]]]
+    )
+
+    codes = known.at(fit.place, size)
+    clusters = _clusters_of_classes(codes, found.labels, len(known.names))
+    labels = np.where(given, clusters[known.codes], fit.labels) if given.any() else fit.labels
+    confidence = np.where(given, 1, fit.confidence)
+    likelier = np.append(contradicted(found.graph.affinity, found.labels, codes >= 0), -1)[fit.place[given]]
+    last = Outcome(
+        views.ids,
+        labels,
+        confidence,
+        doubted(labels, confidence),
+        digests,
+        contradicted=doubts(views.ids[given], labels[given], likelier),
+    )
+    return Model(
+        fit.preprocessor,
+        fit_classifier(found.graph, found.labels, digests=sample.digests),
+        remember(sample, found.labels, np.zeros(size, int), np.zeros(size, bool), codes >= 0),
+        History.of_fit(np.bincount(labels[labels >= 0], minlength=found.labels.max() + 1)),
+        {},
+        options.seed,
+        last,
+        _levels(fit, batch, last),
+        (tally(labels, labels[:0], last.doubtful),),
+        (fingerprint(batch),),
+        {int(cluster): name for cluster, name in zip(clusters, known.names, strict=True)},
+        digests[given],
+    )
+
+
+def _clusters_of_classes(codes: Array, labels: Array, n_classes: int) -> Array:
+    clusters = np.full(n_classes, -1)
+    clusters[codes[codes >= 0]] = labels[codes >= 0]
+    return clusters
+
+
+def _levels(fit: Fit, batch: Batch, last: Outcome) -> Levels:
+    """Each level for all the rows. Those outside the sample are labelled once, by the levels' common parts."""
+    levels, count = np.array(fit.found.levels), fit.found.labels.max() + 1
+    labels = {int(count): last.labels}
+    if len(levels) > 1:
+        parts, part_of = np.unique(levels, axis=1, return_inverse=True)
+        of_row = np.append(part_of, -1)[fit.place]
+        if len(rest := np.flatnonzero((fit.place < 0) & batch.views.has_data)):
+            classifier = fit_classifier(fit.found.graph, part_of.ravel())
+            of_row[rest] = label_rows(fit.preprocessor, classifier, _numbered(fit, batch).subset(rest))[0]
+        labels |= {int(level.max()) + 1: np.append(level, -1).astype(np.int32)[of_row] for level in parts[1:]}
+    evidence = tuple((int(k), float(score), float(stability)) for k, score, stability in fit.found.evidence)
+    return Levels(last.ids, last.digests, labels, evidence, int(count))
+
+
+def _numbered(fit: Fit, batch: Batch) -> Views:
+    """The rows with their cohorts numbered as the fit's preprocessor numbers them."""
+    return fit.preprocessor.with_cohorts(batch.views, batch.cohort_names, fit.sample, 0)[1]
+
+
+def relearned(
+    preprocessor: Preprocessor, memory: Memory, geometry: str, weights: Array, seed: int
+) -> Classifier:
+    """A classifier that owes nothing to any row but those remembered."""
+    labels = renumbered(memory.labels)
+    graph = relink(memory.views, preprocessor.recipes, geometry, weights, labels.max() + 1, seed)
+    # A cluster needs some row to stand for it, even if all that are left of it are held.
+    usable = ~memory.held | ~np.isin(labels, labels[~memory.held])
+    return fit_classifier(graph, labels, usable, sample_digests(memory.views))
