@@ -10,7 +10,7 @@ from subspan.metrics import accuracy
 RNG = np.random.default_rng(0)
 TRUTH = np.arange(1500) % 5
 ROWS = pd.DataFrame(
-    2 * RNG.normal(size=(5, 12))[TRUTH] + RNG.normal(size=(1500, 12)), [f"row{i}x" for i in range(1500)]
+    3 * RNG.normal(size=(5, 12))[TRUTH] + RNG.normal(size=(1500, 12)), [f"row{i}x" for i in range(1500)]
 )
 FIRST = ROWS[:1000][TRUTH[:1000] < 4]
 CLASSES = pd.Series(np.array(list("abcde"))[TRUTH], ROWS.index)

@@ -141,7 +141,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
 
     @property
     def status_(self) -> pd.Categorical:
-        """For each row of the last call: "known", "new" (in a cluster born with it), "doubtful" or "no data"."""
+        """Per row of the last call: "known", "new" (its cluster was born now), "doubtful" or "no data"."""
         born, doubtful = self.labels_[:0], np.zeros(len(self.labels_), bool)
         if self.offers("partial_fit"):
             events, doubtful = self.history_, self.doubtful_
@@ -163,7 +163,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
 
     @contextmanager
     def _fitting(self, X: Any, mask: Any = None) -> Iterator[Views]:
-        """Around every fit: gives the checked views, shows progress, and records their form if all went well."""
+        """Around every fit: shows progress, gives the checked views, and records their form at the end."""
         with progress.shown(self.verbose):
             views = self._first_input(X, mask)
             yield views

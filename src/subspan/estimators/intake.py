@@ -67,7 +67,7 @@ def batch_of(views: Views, cohort: Any = None, X: Any = None) -> Batch:
     if cohort is None:
         return Batch(replace(views, cohorts=None))
     cohort = _obs_column(X, cohort, "cohort")
-    if _is_by_id(cohort, views):
+    if _is_by_id(cohort):
         cohort = pd.Series(cohort).reindex(views.ids)
     labels = np.full(views.n_samples, cohort, object) if np.ndim(cohort) == 0 else np.asarray(cohort, object)
     if labels.shape != (views.n_samples,):
@@ -100,11 +100,10 @@ def _obs_column(X: Any, value: Any, parameter: str) -> Any:
     return value
 
 
-def _is_by_id(values: Any, views: Views) -> bool:
-    """A series of the full length with the default index goes by position, as an array does."""
-    if not isinstance(values, pd.Series):
-        return isinstance(values, Mapping)
-    return not (is_default_index(values.index) and len(values) == views.n_samples)
+def _is_by_id(values: Any) -> bool:
+    return isinstance(values, Mapping) or (
+        isinstance(values, pd.Series) and not is_default_index(values.index)
+    )
 
 
 def known_of(views: Views, known: Any, X: Any = None) -> Known:
@@ -114,7 +113,11 @@ def known_of(views: Views, known: Any, X: Any = None) -> Known:
     known = _obs_column(X, known, "known")
     if isinstance(known, pd.DataFrame) and known.shape[1] == 1:
         known = known.iloc[:, 0]
-    values = _by_position(pd.Series(known), views) if _is_by_id(known, views) else np.asarray(known, object)
+    # A series with the default index goes by position only if it cannot go by id.
+    by_id = _is_by_id(known) or (
+        isinstance(known, pd.Series) and (len(known) != views.n_samples or known.index.isin(views.ids).all())
+    )
+    values = _by_position(pd.Series(known), views) if by_id else np.asarray(known, object)
     if values.shape != (views.n_samples,):
         raise InputError(
             f"known needs a class or None for each of {views.n_samples:,} samples, or a series by id, "
@@ -144,7 +147,8 @@ def _by_position(known: pd.Series, views: Views) -> Array:
     if (places < 0).any():
         example = f" Its ids look like {quoted(views.ids[0])}." if views.n_samples else ""
         raise InputError(
-            f"{setting('known')} has ids that are not in the data: {listed(known.index[places < 0])}.{example}"
+            f"{setting('known')} has ids that are not in the data: "
+            f"{listed(known.index[places < 0])}.{example}"
         )
     values = np.full(views.n_samples, None, object)
     values[places] = known.to_numpy(object)
@@ -159,13 +163,15 @@ def weights_of(view_weights: Any, views: Views) -> Array | None:
         raise InputError(f"view_weights must be 'auto' or a dict from view to weight, not {view_weights!r}.")
     weights = np.ones(len(views))
     for view, weight in view_weights.items():
-        if str(view) in views.names:
-            place = views.names.index(str(view))
+        # `view_weights_` calls a view of text or images by its name and its features, as in "body:terms".
+        if names := [name for name in (str(view), str(view).rpartition(":")[0]) if name in views.names]:
+            place = views.names.index(names[0])
         elif isinstance(view, int) and 0 <= view < len(views):
             place = view
         else:
             raise InputError(
-                f"{setting('view_weights')} names {quoted(view)}, but the views are {listed(views.names, 20)}."
+                f"{setting('view_weights')} names {quoted(view)}, "
+                f"but the views are {listed(views.names, 20)}."
             )
         if not isinstance(weight, int | float | np.number) or not 0 <= weight < np.inf:
             raise InputError(

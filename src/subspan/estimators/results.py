@@ -1,6 +1,7 @@
 """What a fitted `SubspaceClustering` shows of its model."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,11 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from subspan.arrays import Array
-from subspan.errors import InputError, listed
+from subspan.errors import InputError
 from subspan.estimators.base import Clusterer
 from subspan.stream.history import tally_frame
 from subspan.stream.model import Model
+from subspan.views import Views
 
 
 class Results(Clusterer):
@@ -23,9 +25,7 @@ class Results(Clusterer):
         """The labels of the fit's rows at one of the counts in `levels_`."""
         check_is_fitted(self)
         if not isinstance(n_clusters, int | np.integer) or n_clusters not in self._model.levels.labels:
-            raise InputError(
-                f"The fit has no level of {n_clusters!r} clusters. Its levels: {listed(self.levels_) or 'none'}."
-            )
+            raise InputError(f"The fit has no level of {n_clusters!r} clusters; levels_ is {self.levels_}.")
         return self._model.levels.labels[n_clusters].astype(int)
 
     def resolve(self, ids: Any) -> Any:
@@ -38,6 +38,16 @@ class Results(Clusterer):
         check_is_fitted(self)
         memory = self._model.memory
         return memory.ids.copy(), memory.labels.copy(), self._model.classifier.space.latent(memory.views)
+
+    def remembered_rows(self) -> tuple[Views, Array]:
+        """The rows that the model keeps, as numeric views with named columns, and their clusters."""
+        check_is_fitted(self)
+        memory, derived = self._model.memory, self._model.preprocessor.extractors.derived
+        features = {view.name: view.features for view in self.schema_} | {
+            one.name: one.terms for one in derived
+        }
+        views = tuple(replace(view, features=features[view.name]) for view in memory.views)
+        return Views(views, memory.ids), memory.labels.copy()
 
     @property
     def labels_(self) -> Array:  # type: ignore[override]

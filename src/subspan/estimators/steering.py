@@ -23,7 +23,18 @@ from subspan.stream.questions import questions
 from subspan.views import Views
 
 _NEED_ROWS = frozenset(
-    {"partial_fit", "impute", "suggest", "merge", "split", "recut", "forget", "remembered", "labels_at"}
+    {
+        "partial_fit",
+        "impute",
+        "suggest",
+        "merge",
+        "split",
+        "recut",
+        "forget",
+        "remembered",
+        "remembered_rows",
+        "labels_at",
+    }
 )
 
 

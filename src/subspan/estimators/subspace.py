@@ -21,9 +21,9 @@ from subspan.stream.start import start
 from subspan.stream.update import update
 from subspan.views import Views, in_callers_form
 
-_OFFERED = """partial_fit predict_proba transform novelty_score impute remembered suggest merge split recut rename
-forget export known cohort mask check_scale doubtful_ history_ batches_ contradicted_ k_evidence_ geometry_
-preprocessing_ view_weights_"""
+_OFFERED = """partial_fit predict_proba transform novelty_score impute remembered remembered_rows suggest
+merge split recut rename forget export known cohort mask check_scale doubtful_ history_ batches_
+contradicted_ k_evidence_ geometry_ preprocessing_ view_weights_"""
 
 
 class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Steering):
@@ -122,8 +122,8 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Stee
             classes = known_of(views, known, X)
             if len(classes.names) > (n_clusters or np.inf):
                 raise InputError(
-                    f"{setting('known')} names {len(classes.names)} classes ({listed(classes.names)}), which is "
-                    f"more than {setting('n_clusters', n_clusters)}."
+                    f"{setting('known')} names {len(classes.names)} classes ({listed(classes.names)}), "
+                    f"which is more than {setting('n_clusters', n_clusters)}."
                 )
             weights = weights_of(self.view_weights, views)
             options = Options(n_clusters, geometry, weights, seed, self.preprocessing, self.encoder)
@@ -166,7 +166,7 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Stee
     def predict(
         self, X: Any, *, mask: Any = None, cohort: Any = None, check_scale: bool = True, among: Any = None
     ) -> Array:
-        """The id of each row's best cluster, of all or of those in `among`; -1 only for a row with no data."""
+        """Each row's best cluster, of all or of those in `among`; -1 only for a row with no data."""
         with progress.shown(self.verbose):
             model, views = self._admit(X, mask, cohort, check_scale)
             return assign(

@@ -10,7 +10,7 @@ from subspan.arrays import Array
 from subspan.errors import InputError, listed
 from subspan.stream.history import History
 from subspan.stream.model import Model
-from subspan.stream.start import relearned
+from subspan.stream.start import relearned, scales_of
 from subspan.views import sample_digests
 
 
@@ -85,6 +85,7 @@ def forget(model: Model, ids: Array) -> Model:
         watched={cluster: link for cluster, link in model.watched.items() if cluster in history.live},
         known=np.setdiff1d(model.known, gone),
         fingerprints=(),
+        scales=scales_of(model.preprocessor, memory.views),
     )
 
 

@@ -10,6 +10,7 @@ from subspan.arrays import Array
 from subspan.cluster.classify import Classifier
 from subspan.cluster.impute import Imputer
 from subspan.prepare.preprocessor import Preprocessor
+from subspan.prepare.scale import CountScale, ValueScale
 from subspan.records import record
 from subspan.stream.history import History, Tally
 from subspan.stream.memory import Memory
@@ -85,6 +86,8 @@ class Model:
     names: dict[int, Hashable] = field(default_factory=dict)
     known: Array = field(default_factory=_no_digests)
     """Hashes of the rows whose class the user gave."""
+    scales: dict[str, CountScale | ValueScale] = field(default_factory=dict)
+    """By view, what later rows are checked against."""
 
     @property
     def batch(self) -> int:

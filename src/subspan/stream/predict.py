@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from subspan.arrays import Array
+from subspan.prepare.scale import check_scales
 from subspan.stream.model import Model, Outcome
 from subspan.views import Views, sample_digests
 
@@ -22,6 +23,8 @@ class Batch:
 
 def admit(model: Model, batch: Batch, check_scale: bool = True) -> tuple[Model, Views]:
     """A model that knows the batch's cohorts, and the rows as its preprocessor takes them."""
+    if check_scale:
+        check_scales(model.scales, batch.views)
     preprocessor, views = model.preprocessor.with_cohorts(
         batch.views, batch.cohort_names, model.memory.views, model.seed
     )

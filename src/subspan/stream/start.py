@@ -11,6 +11,7 @@ from subspan.cluster.options import Options
 from subspan.cluster.space import relink
 from subspan.graph.spectral import renumbered
 from subspan.prepare.preprocessor import Preprocessor
+from subspan.prepare.scale import CountScale, ValueScale, learn_scales
 from subspan.stream.history import History, tally
 from subspan.stream.memory import Memory, remember
 from subspan.stream.model import Levels, Model, Outcome
@@ -56,6 +57,7 @@ def start(batch: Batch, options: Options, known: Known) -> Model:
         (fingerprint(batch),),
         {int(cluster): name for cluster, name in zip(clusters, known.names, strict=True)},
         digests[given],
+        scales_of(fit.preprocessor, sample),
     )
 
 
@@ -66,7 +68,7 @@ def _clusters_of_classes(codes: Array, labels: Array, n_classes: int) -> Array:
 
 
 def _levels(fit: Fit, batch: Batch, last: Outcome) -> Levels:
-    """Each level for all the rows. Those outside the sample are labelled once, by the levels' common parts."""
+    """Each level for all the rows. Those outside the sample are labelled by the levels' common parts."""
     levels, count = np.array(fit.found.levels), fit.found.labels.max() + 1
     labels = {int(count): last.labels}
     if len(levels) > 1:
@@ -83,6 +85,10 @@ def _levels(fit: Fit, batch: Batch, last: Outcome) -> Levels:
 def _numbered(fit: Fit, batch: Batch) -> Views:
     """The rows with their cohorts numbered as the fit's preprocessor numbers them."""
     return fit.preprocessor.with_cohorts(batch.views, batch.cohort_names, fit.sample, 0)[1]
+
+
+def scales_of(preprocessor: Preprocessor, rows: Views) -> dict[str, CountScale | ValueScale]:
+    return learn_scales(rows, preprocessor.recipes, skipped=preprocessor.extractors.sources)
 
 
 def relearned(

@@ -20,6 +20,7 @@ from subspan.stream.names import Known
 from subspan.stream.predict import Batch, admit, assign
 from subspan.stream.predict import doubted as is_doubted
 from subspan.stream.repeats import REMEMBERED_BATCHES, fingerprint
+from subspan.stream.start import scales_of
 from subspan.views import Views, distinct_rows, sample_digests
 from subspan.views.sampling import draw
 
@@ -82,6 +83,8 @@ def update(model: Model, batch: Batch, known: Known, n_new: int | None, check_sc
         return replace(model, last=replace(assign(admitted, views), repeated=repeated))
     learned = _learned(admitted, views, known, n_new)
     born = np.arange(model.history.next_id, learned.history.next_id)
+    if len(born) or not check_scale:
+        learned = replace(learned, scales=scales_of(learned.preprocessor, learned.memory.views))
     return replace(
         learned,
         tallies=(*model.tallies, tally(learned.last.labels, born, learned.last.doubtful)),
