@@ -123,7 +123,7 @@ def known_of(views: Views, known: Any, X: Any = None) -> Known:
             f"known needs a class or None for each of {views.n_samples:,} samples, or a series by id, "
             f"but has shape {values.shape}."
         )
-    codes, found = pd.factorize(np.where(views.has_data, values, None))
+    codes, found = pd.factorize(np.where(views.has_data, values, np.nan))
     plain = [plain_name(name) for name in found]
     # Sorted, so that the order of the rows decides nothing.
     names = sorted(set(plain) - {None}, key=repr)

@@ -48,7 +48,11 @@ def recut(model: Model, n_clusters: int | None, views: Views | None = None) -> M
         found = _clustered(model, everyone, n_clusters, "the data")
         labels, (history, ids) = found.labels, _successors(model, everyone, found.labels)
         if found.evidence:
-            levels = replace(levels, evidence=tuple(map(tuple, found.evidence)), chosen=len(ids))
+            levels = replace(
+                levels,
+                evidence=tuple((k, score, stability) for k, score, stability in found.evidence),
+                chosen=len(ids),
+            )
     return replace(_relabelled(model, history, ids[labels], views), levels=levels)
 
 

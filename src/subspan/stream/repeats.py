@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from subspan.arrays import Array
 from subspan.stream.predict import Batch
 from subspan.views import sample_digests
 
@@ -12,17 +11,12 @@ _REREAD_ROWS = 4000
 
 
 def fingerprint(batch: Batch) -> int:
-    """The same for the same rows, ids and cohorts in any order.
+    """The same for the same rows and cohorts in any order.
 
     The hashes that come with the rows ignore their last digits, so some rows are read again for those.
     """
     views, digests = batch.views, sample_digests(batch.views)
     last = np.partition(digests, _REREAD_ROWS)[_REREAD_ROWS] if len(digests) > _REREAD_ROWS else None
     exact = sample_digests(views if last is None else views.subset(digests <= last), exact=True)
-    parts = [digests, exact, _hashes(views.ids), _hashes(np.array(batch.cohort_names, object))]
-    return sum(int(part.sum()) for part in parts) % 2**64
-
-
-def _hashes(values: Array) -> Array:
-    plain = values if values.dtype.kind in "iuf" else np.fromiter(map(str, values), object, len(values))
-    return pd.util.hash_array(plain, categorize=False)
+    cohorts = pd.util.hash_array(np.array(batch.cohort_names, object))
+    return sum(int(part.sum()) for part in (digests, exact, cohorts)) % 2**64
