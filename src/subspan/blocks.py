@@ -33,8 +33,18 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+@cache
+def usable_threads(wanted: int) -> int:
+    """No more threads than this process has cores for. Libraries count the host's, even in a container."""
+    if wanted == 1:
+        return 1
+    from joblib import cpu_count
+
+    return min(wanted, cpu_count())
+
+
 def _thread_count() -> int:
-    return _reserved.get() or max((pool["num_threads"] for pool in _blas().info()), default=1)
+    return _reserved.get() or usable_threads(max((pool["num_threads"] for pool in _blas().info()), default=1))
 
 
 @contextmanager

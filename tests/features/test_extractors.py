@@ -63,3 +63,15 @@ def test_a_derived_name_may_not_hide_a_given_view():
 def test_an_encoder_without_images_is_refused():
     with pytest.raises(InputError, match="no view holds any"):
         fit_extractors(as_views(np.eye(3)), encoder="some/model")
+
+
+def test_new_terms_are_appended_and_earlier_rows_widened(views, monkeypatch):
+    extractors = fit_extractors(views)
+    batch = as_views({"notes": np.array(["owl bat hen", "owl bat", "owl once"])})
+    grown = extractors.extended(batch)
+    assert list(grown.derived[-1].terms) == ["hen", "red", "bat", "owl"]
+    assert grown.extended(batch) is grown
+    for ours, theirs in zip(grown.widened(extractors.apply(views)), grown.apply(views), strict=True):
+        np.testing.assert_array_equal(dense(ours.rows()), dense(theirs.rows()))
+    monkeypatch.setattr("subspan.features.text._MOST_GROWN_TERMS", 3)
+    assert list(extractors.extended(batch).derived[-1].terms) == ["hen", "red", "owl"]

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from subspan import InputError, Table
 from subspan.views import as_views, check_linked, distinct_rows, sample_digests
+from subspan.views.sampling import draw
 
 
 def frame(ids, width=2, start=0):
@@ -84,7 +85,35 @@ def test_the_canonical_order_depends_on_content_alone(seed):
     )
 
 
-def test_rows_that_differ_only_past_float32_stay_distinct():
-    views = as_views(1e9 + np.arange(4.0)[:, None])
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("start", [1.7e9, 10**12, 2**62, 1e300])
+def test_rows_that_differ_only_past_float32_stay_distinct(start, container):
+    step = 1e290 if start == 1e300 else 1
+    views = as_views(container(start + step * np.array([[0, 1], [1, 0], [0, 1], [2, 2]])))
     assert len(set(sample_digests(views))) == 1
-    assert len(distinct_rows(views)[0]) == 4
+    assert len(set(sample_digests(views, exact=True))) == 3
+    copy_of = distinct_rows(views)[1]
+    assert (len(set(copy_of)), copy_of[0]) == (3, copy_of[2])
+
+
+def test_the_exact_hash_ignores_dtype_and_container_but_not_the_view():
+    rows = np.array([[10**12 + 1, 0], [-3, 2**24 + 1]])
+    forms = (rows, np.where(rows == 0, -0.0, rows), np.asfortranarray(rows), sparse.csr_array(rows))
+    assert len({sample_digests(as_views(form), exact=True).tobytes() for form in forms}) == 1
+    swapped = as_views([np.ones((2, 2))] * 2, mask=np.eye(2))
+    assert len(distinct_rows(swapped)[0]) == 2
+
+
+def test_rounding_to_float32_keeps_the_canonical_order():
+    rows = np.random.default_rng(0).normal(size=(50, 3))
+    assert_array_equal(distinct_rows(as_views(rows))[0], distinct_rows(as_views(np.float32(rows)))[0])
+
+
+def test_a_sample_is_spread_over_rows_that_float32_cannot_tell_apart():
+    rows = 1.7e9 + np.linspace(0, 500, 8000)[:, None]
+    assert np.histogram(rows[draw(as_views(rows), 500)[0]], 10)[0].min() > 60
+
+
+def test_results_follow_the_order_that_a_table_asks_for():
+    first = Table(np.ones((2, 1)), ["c", "a"], order=["a", "absent", "b", "c"])
+    assert list(as_views([first, frame(["d", "b", "a"])]).ids) == ["a", "b", "c", "d"]

@@ -1,15 +1,18 @@
 """How a model turns its image and text views into numbers, now and for all later data."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
+
+from scipy import sparse
 
 from subspan.arrays import Array, Matrix
 from subspan.errors import InputError
 from subspan.features import images as image_views
 from subspan.features.encoder import encode, load_encoder
 from subspan.features.stacks import working_shape
-from subspan.features.text import count_terms, vocabulary
+from subspan.features.text import count_terms, extended_vocabulary, vocabulary
 from subspan.records import record
 from subspan.views import View, Views
 
@@ -76,6 +79,29 @@ class Extractors:
             else:
                 numeric.append(view)
         return Views(tuple(numeric), views.ids, views.digests)
+
+    def extended(self, views: Views, fewest: int = 2) -> "Extractors":
+        """With the terms that at least `fewest` of these texts use added to each vocabulary; else itself.
+
+        New terms come last, so `widened` can bring rows that were counted before to the new columns.
+        """
+        given, derived = dict(zip(views.names, views, strict=True)), list(self.derived)
+        for at, one in enumerate(self.derived):
+            if one.terms is not None and one.source in given:
+                terms = extended_vocabulary(one.terms, given[one.source].rows(), fewest)
+                derived[at] = one if len(terms) == len(one.terms) else replace(one, terms=terms)
+        return self if tuple(derived) == self.derived else Extractors(tuple(derived))
+
+    def widened(self, numeric: Views) -> Views:
+        """Numeric views made by an earlier form of these extractors, with zeros for the terms added since."""
+        terms = {one.name: one.terms for one in self.derived if one.terms is not None}
+
+        def widen(view: View) -> View:
+            rows = sparse.csr_array(view.rows())
+            rows.resize(rows.shape[0], len(terms[view.name]))
+            return View.from_rows(view.name, rows, view.observed, terms[view.name])
+
+        return replace(numeric, views=tuple(widen(view) if view.name in terms else view for view in numeric))
 
 
 def fit_extractors(

@@ -8,8 +8,6 @@ of more than 48 x 48 pixels' worth are shrunk first; `shape` resizes and recolou
 from typing import Any
 
 import numpy as np
-from scipy import fft, ndimage
-from skimage import feature, filters
 
 from subspan.arrays import Array
 from subspan.features.stacks import grey, image_rows, unit_range
@@ -37,6 +35,8 @@ def local_contrast(images: Any, shape: Shape = None) -> Array:
 
 
 def _local_contrast(images: Array) -> Array:
+    from scipy import ndimage
+
     roots = np.sqrt(grey(unit_range(images)))
     detail = roots - ndimage.gaussian_filter(roots, 1, axes=(1, 2))
     deviation = np.sqrt(ndimage.gaussian_filter(detail**2, 1, axes=(1, 2)))
@@ -71,6 +71,8 @@ def lbp(images: Any, shape: Shape = None) -> Array:
 
 
 def _lbp(images: Array) -> Array:
+    from skimage import feature
+
     levels = np.rint(unit_range(grey(images)) * 65535).astype(np.uint16)
     rows, columns = (np.arange(side) * _LBP_GRID // side for side in levels.shape[1:])
     first_bin = (rows[:, None] * _LBP_GRID + columns) * _LBP_CODES
@@ -85,6 +87,9 @@ def gabor(images: Any, shape: Shape = None) -> Array:
 
 def _gabor(images: Array) -> Array:
     """What `skimage.filters.gabor` gives image by image, for the whole stack through one FFT."""
+    from scipy import fft
+    from skimage import filters
+
     kernels = [filters.gabor_kernel(0.25, angle, dtype=np.complex64) for angle in np.arange(4) * np.pi / 4]
     reach = max(max(kernel.shape) for kernel in kernels) // 2
     padded = np.pad(grey(images), [(0, 0), (reach, reach), (reach, reach)], "symmetric")

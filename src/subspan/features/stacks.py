@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from skimage import transform
 
 from subspan.arrays import Array
 from subspan.blocks import row_blocks
@@ -45,7 +44,9 @@ def fit_images(images: Array, shape: tuple[int, ...]) -> Array:
         fitted[row][~finite[row]] = fitted[row][finite[row]].mean() if finite[row].any() else 0
     fitted = fitted if len(shape) == 3 else grey(fitted)
     if fitted.shape[1:3] != shape[:2]:
-        fitted = transform.resize_local_mean(fitted, (len(fitted), *shape[:2], *fitted.shape[3:]))
+        from skimage.transform import resize_local_mean
+
+        fitted = resize_local_mean(fitted, (len(fitted), *shape[:2], *fitted.shape[3:]))
     return np.repeat(fitted[..., None], 3, axis=3) if fitted.ndim == len(shape) else fitted
 
 

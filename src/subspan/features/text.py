@@ -1,16 +1,16 @@
 """Term counts and tf-idf of text."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
 from subspan.arrays import Array, Sparse
 from subspan.errors import InputError
 
-_MOST_TERMS = 20_000
+_MOST_TERMS, _MOST_GROWN_TERMS = 20_000, 40_000
 # Chinese and Japanese leave no spaces between words, so each of their characters is a term.
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
 # Combining accents and the vowel signs of Indic scripts are inside words, yet \w leaves them out.
@@ -18,7 +18,9 @@ _MARKS = r"\u0300-\u036f\u0900-\u0963\u0966-\u0dff"
 _TERM = rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]|[{_MARKS}]){{2,}}"
 
 
-def _counter(**settings: Any) -> CountVectorizer:
+def _counter(**settings: Any) -> Any:
+    from sklearn.feature_extraction.text import CountVectorizer
+
     return CountVectorizer(token_pattern=_TERM, dtype=np.float32, **settings)
 
 
@@ -27,13 +29,32 @@ def vocabulary(texts: Sequence[str] | Array, place: str = "the texts") -> Array:
 
     A term in one text alone links no two texts, and is kept only if every term is like that.
     """
-    counter = _counter(stop_words="english", binary=True)
-    try:
-        uses = np.asarray(counter.fit_transform(texts).sum(axis=0)).ravel()
-    except ValueError as error:
-        raise InputError(f"Found no words in {place}, other than English stop words.") from error
-    kept = np.argsort(-uses, kind="stable")[: min(np.count_nonzero(uses > 1) or len(uses), _MOST_TERMS)]
-    return counter.get_feature_names_out()[np.sort(kept)]
+    terms, uses = _uses(texts)
+    if len(terms) == 0:
+        raise InputError(f"Found no words in {place}, other than English stop words.")
+    return _commonest(terms, uses, min(int((uses > 1).sum()) or len(uses), _MOST_TERMS))
+
+
+def extended_vocabulary(known: Array, texts: Sequence[str] | Array, fewest: int) -> Array:
+    """The known terms, and after them those that at least `fewest` of the texts use, up to 40,000 in all."""
+    terms, uses = _uses(texts)
+    seen = set(known)
+    is_new = np.array([term not in seen for term in terms], bool) & (uses >= fewest)
+    return np.concatenate(
+        [known, _commonest(terms[is_new], uses[is_new], max(_MOST_GROWN_TERMS - len(known), 0))]
+    )
+
+
+def _uses(texts: Sequence[str] | Array) -> tuple[Array, Array]:
+    """The terms in alphabetical order, and how many texts use each."""
+    terms_of = _counter(stop_words="english").build_analyzer()
+    uses = Counter(term for text in texts for term in set(terms_of(text)))
+    terms = sorted(uses)
+    return np.array(terms, object), np.array([uses[term] for term in terms], int)
+
+
+def _commonest(terms: Array, uses: Array, count: int) -> Array:
+    return terms[np.sort(np.argsort(-uses, kind="stable")[:count])]
 
 
 def count_terms(texts: Sequence[str] | Array, terms: Array) -> Sparse:
@@ -49,6 +70,8 @@ def tfidf(texts: Sequence[str] | Array) -> tuple[Sparse, Array]:
     rows : sparse array of shape (n, d)
     terms : array of shape (d,)
     """
+    from sklearn.feature_extraction.text import TfidfTransformer
+
     terms = vocabulary(texts)
     return sparse.csr_array(
         TfidfTransformer(sublinear_tf=True).fit_transform(count_terms(texts, terms))

@@ -1,9 +1,10 @@
 """The one container for multi-view data, and the ways in and out of it."""
 
-from subspan.views.container import Table, View, Views, first_of_each_view
+from subspan.views.container import Table, View, Views, ViewSchema, first_of_each_view
 from subspan.views.identity import check_enough_rows, distinct_rows, sample_digests
-from subspan.views.intake import as_views, check_linked
-from subspan.views.schema import ViewSchema, conform, in_callers_form, schema_of
+from subspan.views.intake import as_views, check_linked, later_views
+from subspan.views.results import in_callers_form
+from subspan.views.schema import conform, schema_of
 
 __all__ = [
     "Table",
@@ -17,6 +18,7 @@ __all__ = [
     "distinct_rows",
     "first_of_each_view",
     "in_callers_form",
+    "later_views",
     "sample_digests",
     "schema_of",
 ]

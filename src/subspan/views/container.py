@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -10,6 +11,8 @@ from scipy import sparse
 
 from subspan.arrays import Array, Matrix, stack_rows
 from subspan.blocks import is_dask, map_blocks, row_blocks
+from subspan.records import record
+from subspan.views.remote import map_remote
 
 T = TypeVar("T")
 Form = Literal["table", "images", "text"]
@@ -30,12 +33,25 @@ class Table:
     features : array of shape (d,), optional
     source : str, optional
         What messages call the table, such as its file.
+    order : array, optional
+        Ids in the order that results should follow, where that is not their order of first appearance.
     """
 
     values: Any
     ids: Any = None
     features: Any = None
     source: str = ""
+    order: Any = field(default=None, kw_only=True)
+
+
+@record("view_schema")
+class ViewSchema:
+    """What a model remembers of a view's form."""
+
+    name: str
+    form: Form
+    row_shape: tuple[int, ...]
+    features: Array | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +107,8 @@ class Views:
     """(n,) a hash of each sample's content, where reading the input gave it for free."""
     cohorts: Array | None = None
     """(n,) each sample's cohort, as a place in the list of cohorts that goes with these views."""
+    exact_digests: Array | None = None
+    """(n,) beside `digests`, a hash that leaves out no digit."""
 
     def __iter__(self) -> Iterator[View]:
         return iter(self.views)
@@ -119,7 +137,10 @@ class Views:
     def subset(self, samples: Array | slice) -> "Views":
         """Some of the samples, in the order given; nothing is read."""
         views = tuple(replace(view, position=view.position[samples]) for view in self)
-        extras = (None if extra is None else extra[samples] for extra in (self.digests, self.cohorts))
+        extras = (
+            None if extra is None else extra[samples]
+            for extra in (self.digests, self.cohorts, self.exact_digests)
+        )
         return Views(views, self.ids[samples], *extras)
 
     def loaded(self) -> "Views":
@@ -148,10 +169,29 @@ class Views:
         """
         blocks = row_blocks(self.n_samples, cells + sum(view.row_cells for view in self))
         if any(is_dask(view.values) for view in self):
-            from subspan.views.remote import map_remote
-
-            return map_remote(function, self, blocks, description)
+            tasks = (_detached(self.subset(block)) for block in blocks)
+            return map_remote(partial(_run_attached, function), tasks, len(blocks), description)
         return map_blocks(lambda block: function(self.subset(block)), blocks, description)
+
+
+def _detached(block: Views) -> tuple[Views, list[Any]]:
+    """The block without its values, and for each view the rows that it needs, still lazy if they were."""
+    shells, pieces = [], []
+    for view in block:
+        wanted = np.unique(view.position[view.observed])
+        if len(wanted) and wanted[-1] - wanted[0] < 4 * block.n_samples:
+            wanted = np.arange(wanted[0], wanted[-1] + 1)
+            pieces.append(view.values[int(wanted[0]) : int(wanted[-1]) + 1])
+        else:
+            pieces.append(view.values[wanted] if len(wanted) else _take(view.values, wanted))
+        position = np.where(view.observed, np.searchsorted(wanted, view.position), -1)
+        shells.append(replace(view, values=None, position=position))
+    return replace(block, views=tuple(shells)), pieces
+
+
+def _run_attached(function: Callable[[Views], T], shell: Views, pieces: list[Any]) -> T:
+    views = tuple(replace(view, values=rows) for view, rows in zip(shell, pieces, strict=True))
+    return function(replace(shell, views=views))
 
 
 def first_of_each_view(mask: Array, count: int) -> Array:
@@ -175,6 +215,8 @@ def _take(values: Any, wanted: Array) -> Matrix:
 
 def _in_memory(rows: Any) -> Matrix:
     rows = rows.compute() if is_dask(rows) else rows
+    if isinstance(rows, np.ma.MaskedArray):
+        rows = np.ma.filled(rows.astype(np.result_type(rows, np.float32)), np.nan)
     rows = sparse.csr_array(rows) if sparse.issparse(rows) else np.asarray(rows)
     return rows.astype(np.uint8) if rows.dtype == bool else rows
 

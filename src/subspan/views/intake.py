@@ -1,21 +1,26 @@
 """Joining a caller's tables into `Views`, and finding what each sample has."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from subspan.arrays import Array, Matrix
+from subspan.blocks import is_dask
 from subspan.errors import InputError, listed, quoted
-from subspan.views.container import Table, View, Views
-from subspan.views.identity import row_digests
-from subspan.views.tables import is_default_index, named_tables
+from subspan.views.container import Table, View, Views, ViewSchema
+from subspan.views.frames import as_pandas, frame_ids, is_default_index, is_frame, table_name
+from subspan.views.identity import add_digests, row_hashes, with_digests
+from subspan.views.schema import conform
+from subspan.views.tables import named_tables
 
 
-def as_views(data: Any, mask: Any = None, view_columns: Any = None) -> Views:
+def as_views(
+    data: Any, mask: Any = None, view_columns: Any = None, schema: Sequence[ViewSchema] = ()
+) -> Views:
     """Join the views, check every value, and mark rows of NaN as missing.
 
     Parameters
@@ -26,15 +31,17 @@ def as_views(data: Any, mask: Any = None, view_columns: Any = None) -> Views:
         False where a view is to be treated as missing.
     view_columns : list or dict, optional
         Splits one matrix into views; each item is a width, a slice or a list of columns.
+    schema : sequence of ViewSchema, optional
+        A model's views, which then name these and say what a frame's columns hold.
     """
     if isinstance(data, Views):
         return data
-    tables = named_tables(data, view_columns)
+    tables = named_tables(data, view_columns, schema)
     given = {name: table for name, table in tables.items() if table is not None}
     if not given:
         raise InputError("No view was given.")
     ids, positions = _join(given)
-    absent = View("", np.empty((0, 0)), np.full(len(ids), -1))
+    absent = View("", np.empty((0, 0)), np.broadcast_to(np.int32(-1), len(ids)))
     views = tuple(
         replace(absent, name=name)
         if table is None
@@ -45,8 +52,17 @@ def as_views(data: Any, mask: Any = None, view_columns: Any = None) -> Views:
     if mask is not None:
         joined = _hide(joined, _checked_mask(mask, joined))
     places = {name: table.source for name, table in given.items()}
-    observed, digests = zip(*joined.map(lambda block: _scan(block, places), "Checking"), strict=True)
-    return replace(_hide(joined, np.concatenate(observed)), digests=np.concatenate(digests))
+    observed, digests = np.empty((len(ids), len(views)), bool), np.empty((2, len(ids)), np.uint64)
+    end = 0
+    for has, hashes in joined.map(lambda block: _scan(block, places), "Checking"):
+        start, end = end, end + len(has)
+        observed[start:end], digests[:, start:end] = has, hashes
+    return replace(_hide(joined, observed), digests=digests[0], exact_digests=digests[1])
+
+
+def later_views(data: Any, mask: Any, view_columns: Any, schema: Sequence[ViewSchema], model: str) -> Views:
+    """New rows, with the views and columns that the estimator called `model` was fitted on."""
+    return with_digests(conform(as_views(data, mask, view_columns, schema), schema, True, model))
 
 
 def _join(tables: dict[str, Table]) -> tuple[Array, dict[str, Array]]:
@@ -66,22 +82,42 @@ def _join(tables: dict[str, Table]) -> tuple[Array, dict[str, Array]]:
                 f"The other views list their ids in different orders, so {unnamed[0].source}, "
                 "which has no ids, cannot be joined to them. Give it ids too."
             )
-        position = np.arange(max(lengths.values()))
-        return indexes[0].to_numpy(copy=True) if indexes else position, dict.fromkeys(tables, position)
+        count = max(lengths.values())
+        position = np.arange(count, dtype=np.int32 if count < 2**31 else np.int64)
+        return indexes[0].to_numpy(copy=True) if indexes else np.arange(count), dict.fromkeys(
+            tables, position
+        )
     ids = indexes[0]
     for index in indexes[1:]:
-        unseen = index[~index.isin(ids)]
+        unseen = index[:0] if index.equals(ids) else index[~index.isin(ids)]
         ids = ids.append(unseen) if len(unseen) else ids
-    return ids.to_numpy(copy=True), {name: table.ids.get_indexer(ids) for name, table in tables.items()}
+    if orders := [pd.Index(table.order) for table in tables.values() if table.order is not None]:
+        ids = orders[0][orders[0].isin(ids)].append(ids[~ids.isin(orders[0])])
+    in_order = np.arange(len(ids))
+    return ids.to_numpy(copy=True), {
+        name: in_order if table.ids.equals(ids) else table.ids.get_indexer(ids)
+        for name, table in tables.items()
+    }
 
 
 def _checked_mask(mask: Any, views: Views) -> Array:
-    if isinstance(mask, pd.DataFrame):
-        if not is_default_index(mask.index):
-            mask = mask.reindex(views.ids)
-        if set(views.names) <= set(mask.columns):
-            mask = mask[views.names]
+    """A column may stand for all the views that were made of one frame."""
+    tables = [table_name(name) for name in views.names]
+    if is_frame(mask):
+        ids = frame_ids(mask := as_pandas(mask))
+        mask = (
+            (mask.compute() if is_dask(mask) else mask)
+            .set_axis(ids)
+            .drop(columns=ids.name or [], errors="ignore")
+        )
+        mask = mask if is_default_index(ids) else mask.reindex(views.ids)
+        named = [
+            view if view in mask.columns else table for view, table in zip(views.names, tables, strict=True)
+        ]
+        mask = mask[named] if set(named) <= set(mask.columns) else mask
     mask = np.asarray(mask)
+    if mask.shape == (views.n_samples, len(set(tables))):
+        mask = mask[:, pd.factorize(np.array(tables))[0]]
     if mask.shape != (views.n_samples, len(views)):
         raise InputError(
             f"mask needs a row per sample and a column per view, {(views.n_samples, len(views))}, "
@@ -97,32 +133,44 @@ def _checked_mask(mask: Any, views: Views) -> Array:
 
 
 def _hide(views: Views, mask: Array) -> Views:
-    hidden = (replace(view, position=np.where(mask[:, v], view.position, -1)) for v, view in enumerate(views))
+    hidden = (
+        view if shown.all() else replace(view, position=np.where(shown, view.position, -1))
+        for view, shown in zip(views, mask.T, strict=True)
+    )
     return replace(views, views=tuple(hidden))
 
 
 def _scan(block: Views, places: dict[str, str]) -> tuple[Array, Array]:
-    """Which views each sample really has, and its hash. Refuses infinities."""
-    mask, digests = block.mask, np.zeros(block.n_samples, np.uint64)
+    """Which views each sample really has, and its hashes. Refuses infinities."""
+    mask, digests = block.mask, np.zeros((2, block.n_samples), np.uint64)
     for v, view in enumerate(block):
         if not view.observed.any():
             continue
         rows = view.rows()
-        if view.form != "text" and np.isinf(rows.data if sparse.issparse(rows) else rows).any():
+        filled, is_infinite = _has_data(rows)
+        if is_infinite:
             _refuse_infinity(rows, view, block.ids[view.observed], places[view.name])
-        filled = _has_data(rows)
         mask[view.observed, v] = filled
-        digests[mask[:, v]] += row_digests(rows if filled.all() else rows[filled])
+        add_digests(digests, row_hashes(rows if filled.all() else rows[filled]), mask[:, v], v)
     return mask, digests
 
 
-def _has_data(rows: Matrix) -> Array:
+def _has_data(rows: Matrix) -> tuple[Array, bool]:
+    """Which rows hold anything, and whether any cell is infinite."""
     if rows.ndim == 1:
-        return np.array([isinstance(text, str) and bool(text.strip()) for text in rows])
+        return np.array([isinstance(text, str) and bool(text.strip()) for text in rows]), False
+    if rows.dtype.kind != "f":
+        return np.ones(rows.shape[0], bool), False
     if sparse.issparse(rows):
         gaps = np.concatenate([[0], np.cumsum(np.isnan(rows.data))])
-        return np.diff(gaps[rows.indptr]) < rows.shape[1]
-    return ~np.isnan(rows).reshape(len(rows), -1).all(axis=1)
+        return np.diff(gaps[rows.indptr]) < rows.shape[1], np.isinf(rows.data).any()
+    cells = rows.reshape(len(rows), -1)
+    # A product is the quickest pass over the cells, and clears every row that has neither gap nor infinity.
+    with np.errstate(all="ignore"):
+        filled = np.isfinite(cells @ np.ones(cells.shape[1], cells.dtype))
+    others = cells[~filled]
+    filled[~filled] = ~np.isnan(others).all(axis=1)
+    return filled, np.isinf(others).any()
 
 
 def _refuse_infinity(rows: Matrix, view: View, ids: Array, place: str) -> None:
@@ -140,10 +188,9 @@ def check_linked(views: Views) -> None:
     """Refuse views that fall into groups with no sample in common: nothing could relate them."""
     columns = [view.observed for view in views]
     shared = [[(one & other).any() for other in columns] for one in columns]
-    n_groups, group = connected_components(sparse.csr_array(np.array(shared)))
-    if n_groups > 1:
+    one = np.linalg.matrix_power(np.array(shared), len(views))[0]
+    if (other := ~one).any():
         names = np.array(views.names)
-        one, other = group == 0, group != 0
         examples = [quoted(views.ids[views.mask[:, side].any(axis=1).argmax()]) for side in (one, other)]
         raise InputError(
             f"No sample is in both {listed(names[one])} and {listed(names[other])}, so the two groups cannot "

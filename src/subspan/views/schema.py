@@ -1,26 +1,16 @@
-"""What a model expects of its input, and putting later data in that form and back."""
+"""What a model expects of its input, and putting later data in that form."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from subspan.arrays import Array, Matrix, dense
+from subspan.arrays import Array
 from subspan.errors import InputError, listed, warn
-from subspan.records import record
-from subspan.views.container import Form, Table, View, Views
-from subspan.views.tables import column_groups, is_single
-
-
-@record("view_schema")
-class ViewSchema:
-    name: str
-    form: Form
-    row_shape: tuple[int, ...]
-    features: Array | None
+from subspan.views.categories import OneHot, feature_owners
+from subspan.views.container import View, Views, ViewSchema
+from subspan.views.tables import check_view_count
 
 
 def schema_of(views: Views) -> tuple[ViewSchema, ...]:
@@ -31,11 +21,7 @@ def conform(views: Views, schema: Sequence[ViewSchema], by_name: bool, model: st
     """The views in the order and with the columns of `schema`; those not given are wholly missing."""
     names = [expected.name for expected in schema]
     if not by_name or (len(views) == len(schema) == 1):
-        if len(views) != len(schema):
-            raise InputError(
-                f"The model has {len(schema)} views ({listed(names)}) and got {len(views)}. "
-                "Put None in the place of a missing view, or pass a dict by name."
-            )
+        check_view_count(len(views), names)
         given = dict(zip(names, views, strict=True))
     else:
         given = {view.name: view for view in views}
@@ -44,8 +30,12 @@ def conform(views: Views, schema: Sequence[ViewSchema], by_name: bool, model: st
                 f"The model has no view called {listed(unknown)}; its views are {listed(names, 20)}."
             )
     matched = tuple(_match(given.get(expected.name), expected, views.n_samples, model) for expected in schema)
-    rearranged = any(view.columns is not None for view in matched)
-    return Views(matched, views.ids, None if rearranged else views.digests)
+    # Hashes follow the places of views and columns.
+    in_place = list(given) == names[: len(given)] and all(
+        view.columns is None and (view.values is old.values or not view.observed.any())
+        for view, old in zip(matched, views, strict=False)
+    )
+    return replace(views, views=matched, cohorts=None) if in_place else Views(matched, views.ids)
 
 
 def _match(view: View | None, expected: ViewSchema, n_samples: int, model: str) -> View:
@@ -58,6 +48,10 @@ def _match(view: View | None, expected: ViewSchema, n_samples: int, model: str) 
     columns = view.columns
     if view.features is not None and expected.features is not None:
         if not np.array_equal(view.features, expected.features):
+            if isinstance(view.values, OneHot):
+                return View(
+                    name, _recoded(name, view.values, expected.features), view.position, expected.features
+                )
             columns = _columns_by_name(name, view.features, expected.features)
     elif view.form == "table" and view.row_shape != expected.row_shape:
         raise InputError(
@@ -81,60 +75,15 @@ def _columns_by_name(name: str, given: Array, expected: Array) -> Array:
     return columns
 
 
-def in_callers_form(data: Any, views: Views, completed: Sequence[Matrix], view_columns: Any = None) -> Any:
-    """Put one full (n, d) matrix per view into the containers that `data` came in.
-
-    A view that was not given comes back as a frame if others were frames, and otherwise as it is.
-    `Views` give a dict of matrices.
-    """
-    if isinstance(data, Views):
-        return dict(zip(views.names, completed, strict=True))
-    if is_single(data) and view_columns is not None:
-        return _rejoined(data, completed, view_columns)
-    by_name = isinstance(data, Mapping) and not is_single(data)
-    if by_name:
-        named = {str(name): item for name, item in data.items()}
-        items = [named.get(name) for name in views.names] if len(views) > 1 else list(named.values())
-    else:
-        items = [data] if is_single(data) else list(data)
-    frame = next((item.iloc[:0, :0] for item in items if isinstance(item, pd.DataFrame)), None)
-    results = [
-        _like(frame if item is None else item, matrix, view, views.ids)
-        for item, matrix, view in zip(items, completed, views, strict=True)
-    ]
-    if by_name:
-        return dict(zip(views.names if len(views) > 1 else data, results, strict=True))
-    return results[0] if is_single(data) else results
-
-
-def _like(item: Any, matrix: Matrix, view: View, ids: Array) -> Any:
-    if isinstance(item, Table):
-        return replace(item, values=matrix, ids=ids, features=view.features)
-    if isinstance(item, pd.DataFrame):
-        index = pd.Index(ids, name=item.index.name)
-        build: Any = cast(Any, pd.DataFrame.sparse).from_spmatrix if sparse.issparse(matrix) else pd.DataFrame
-        frame = build(matrix, index=index, columns=view.features)
-        if view.features is None:
-            return frame.set_axis(item.columns, axis=1) if item.shape[1] else frame
-        return _with_own_columns(frame, item)
-    return type(item)(matrix) if sparse.issparse(item) else matrix
-
-
-def _with_own_columns(frame: pd.DataFrame, item: pd.DataFrame) -> pd.DataFrame:
-    """The caller's columns in their order and with their labels, then those that the caller lacked."""
-    labels = {str(label): label for label in item.columns.tolist()}
-    if unknown := [label for name, label in labels.items() if name not in frame.columns]:
-        frame = pd.concat([frame, item[unknown].rename(columns=str).reindex(frame.index)], axis=1)
-    order = list(dict.fromkeys([*labels, *frame.columns]))
-    return frame[order].set_axis([labels.get(name, name) for name in order], axis=1)
-
-
-def _rejoined(data: Any, completed: Sequence[Matrix], view_columns: Any) -> Any:
-    is_frame = isinstance(data, pd.DataFrame)
-    groups = column_groups(view_columns, np.shape(data)[1], data.columns.map(str) if is_frame else None)
-    whole = sparse.lil_array(data, dtype=float) if sparse.issparse(data) else np.array(data, float)
-    for columns, matrix in zip(groups.values(), completed, strict=True):
-        whole[:, columns] = matrix if sparse.issparse(data) else dense(matrix)
-    if is_frame:
-        return pd.DataFrame(whole, data.index, data.columns)
-    return type(data)(whole) if sparse.issparse(data) else whole
+def _recoded(name: str, given: OneHot, expected: Array) -> OneHot:
+    """Unlike an absent column, a value that no row of a batch has is nothing to report."""
+    if (feature_owners(expected, given.columns) < 0).all():
+        _columns_by_name(name, given.features, expected)
+    if absent := {
+        feature.partition("=")[0] for feature in expected[feature_owners(expected, given.columns) < 0]
+    }:
+        warn(f"View {name!r} lacks columns, which are treated as missing: {listed(sorted(absent))}.")
+    values = np.concatenate(given.values)
+    if len(unseen := values[~pd.Index(values).isin(expected)]):
+        warn(f"View {name!r} has categories that the model does not know, and match none: {listed(unseen)}.")
+    return replace(given, features=expected)

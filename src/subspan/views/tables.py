@@ -1,6 +1,6 @@
 """Whatever a caller passes as data, as named tables of checked type and shape."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,8 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from subspan.blocks import is_dask
 from subspan.errors import InputError, listed, quoted
-from subspan.views.container import Table
+from subspan.views.container import Table, ViewSchema
+from subspan.views.frames import as_pandas, frame_ids, is_default_index, is_frame, split_frame, table_name
+
+__all__ = ["is_default_index"]
 
 
 def is_single(data: Any) -> bool:
@@ -22,9 +26,18 @@ def is_single(data: Any) -> bool:
 
 
 def _looks_like_view(item: Any) -> bool:
+    """Whether this is more than a row of numbers or one text."""
     if isinstance(item, list | tuple):
-        return len(item) > 0 and isinstance(item[0], list | tuple | np.ndarray)
-    return len(getattr(item, "shape", ())) >= 2
+        return len(item) > 0 and (isinstance(item[0], list | tuple | np.ndarray) or _is_words(item))
+    n_axes = len(getattr(item, "shape", ()))
+    return is_frame(item) or n_axes >= 2 or (n_axes == 1 and _is_words(np.asarray(item)))
+
+
+def _is_words(cells: Any) -> bool:
+    """Whether these are strings, other than a row of numbers that were left as text."""
+    if pd.api.types.infer_dtype(cells) != "string":
+        return False
+    return bool(pd.to_numeric(pd.Series(cells[:100], dtype=object), errors="coerce").isna().all())
 
 
 def column_groups(view_columns: Any, width: int, features: Any) -> dict[str, Any]:
@@ -54,62 +67,104 @@ def _named(items: Any) -> dict[str, Any]:
     return {f"view{number}": item for number, item in enumerate(items)}
 
 
-def named_tables(data: Any, view_columns: Any = None) -> dict[str, Table | None]:
-    """Name each view and check it. Views in a list are called view0, view1 and so on."""
+def views_by_item(data: Any, schema: Sequence[ViewSchema]) -> list[tuple[Any, Any, list[ViewSchema]]]:
+    """Each item of later data with its key, and the model's views that it stands for: several for a frame."""
+    by_name = isinstance(data, Mapping) and not is_single(data)
+    items = dict(data) if by_name else dict(enumerate([data] if is_single(data) else data))
+    names, keys = [view.name for view in schema], {str(key) for key in items}
+    tables = list(dict.fromkeys(map(table_name, names)))
+    if by_name and not (len(items) == len(tables) == 1 and keys.isdisjoint(names)):
+        wanted = [str(key) for key in items]
+    elif len(items) == len(tables) < len(names) and any(map(is_frame, items.values())):
+        wanted = tables
+    else:
+        check_view_count(len(items), names)
+        wanted = names
+
+    def stands_for(item: Any, name: str, view: str) -> bool:
+        return view == name or (
+            table_name(view) == name and view not in wanted and (item is None or is_frame(item))
+        )
+
+    return [
+        (key, item, [view for view in schema if stands_for(item, name, view.name)])
+        for (key, item), name in zip(items.items(), wanted, strict=True)
+    ]
+
+
+def check_view_count(count: int, names: Sequence[str]) -> None:
+    if count != len(names):
+        raise InputError(
+            f"The model has {len(names)} views ({listed(names)}) and got {count}. "
+            "Put None in the place of a missing view, or pass a dict by name."
+        )
+
+
+def named_tables(data: Any, view_columns: Any, schema: Sequence[ViewSchema]) -> dict[str, Table | None]:
+    """Name each view and check it. Views in a list are called view0, view1 and so on, or as in `schema`."""
     if isinstance(data, str | bytes) or hasattr(data, "__fspath__"):
         raise InputError(f"Expected data, not the path {str(data)!r}; open files with subspan.read.")
-    if not is_single(data):
-        return {name: None if item is None else _table(item, name) for name, item in _named(data).items()}
-    whole = _table(data, "view0")
-    if view_columns is None:
-        return {"view0": whole}
-    return {
-        name: _table(
-            Table(whole.values[:, at], whole.ids, None if whole.features is None else whole.features[at]),
-            name,
-        )
+    if is_single(data) and view_columns is not None:
+        parts = _column_tables(data, view_columns, schema)
+    elif schema:
+        parts = [
+            _item_tables(item, _shared_name(like) if like else str(key), like)
+            for key, item, like in views_by_item(data, schema)
+        ]
+    else:
+        parts = [
+            _item_tables(item, name) for name, item in _named([data] if is_single(data) else data).items()
+        ]
+    tables: dict[str, Table | None] = {}
+    for name, item in (pair for part in parts for pair in part.items()):
+        if name in tables:
+            raise InputError(f"The name {name!r} is needed for a view made from another; rename that view.")
+        tables[name] = None if item is None else _checked_table(item, name)
+    return tables
+
+
+def _shared_name(views: Sequence[ViewSchema]) -> str:
+    return views[0].name if len(views) == 1 else table_name(views[0].name)
+
+
+def _item_tables(item: Any, name: str, like: Sequence[ViewSchema] = ()) -> dict[str, Any]:
+    values = item.values if isinstance(item, Table) else item
+    if isinstance(values, pd.Series) or (hasattr(values, "to_frame") and not is_frame(values)):
+        series = as_pandas(values.to_frame()).iloc[:, 0]
+        series = series.compute() if is_dask(series) else series
+        if pd.api.types.infer_dtype(series) == "string":
+            return {
+                name: Table(np.where(series.isna(), np.array(None), series.to_numpy(object)), series.index)
+            }
+        values = series.to_frame()
+    if is_frame(values):
+        frame = as_pandas(values)
+        return split_frame(frame, frame_ids(frame), name, like)
+    return dict.fromkeys(view.name for view in like) if item is None and like else {name: item}
+
+
+def _column_tables(data: Any, view_columns: Any, schema: Sequence[ViewSchema]) -> list[dict[str, Any]]:
+    if is_frame(data):
+        ids = frame_ids(frame := as_pandas(data))
+        groups = column_groups(view_columns, len(frame.columns), frame.columns.map(str))
+        like = {
+            name: [view for view in schema if name in (view.name, table_name(view.name))] for name in groups
+        }
+        return [split_frame(frame.iloc[:, at], ids, name, like[name], True) for name, at in groups.items()]
+    whole = _checked_table(data, "view0")
+    return [
+        {name: Table(whole.values[:, at], whole.ids, None if whole.features is None else whole.features[at])}
         for name, at in column_groups(view_columns, whole.values.shape[1], whole.features).items()
-    }
+    ]
 
 
-def _table(item: Any, name: str) -> Table:
-    place = getattr(item, "source", "") if isinstance(item, Table) else ""
-    place = place or f"view {name!r}"
+def _checked_table(item: Any, name: str) -> Table:
     table = item if isinstance(item, Table) else Table(item)
-    if isinstance(table.values, pd.Series | pd.DataFrame):
-        table = _from_pandas(table.values, place)
+    place = table.source or f"view {name!r}"
     values = _checked_values(table.values, place)
     ids = _names(table.ids, values.shape[0], "id", place)
     features = None if len(values.shape) != 2 else _names(table.features, values.shape[1], "column", place)
     return replace(table, values=values, ids=ids, features=features, source=place)
-
-
-def _from_pandas(frame: Any, place: str) -> Table:
-    if isinstance(frame, pd.Series):
-        if pd.api.types.infer_dtype(frame) == "string":
-            return Table(np.where(frame.isna(), np.array(None), frame.to_numpy(object)), frame.index)
-        frame = frame.to_frame()
-    kinds = frame.dtypes.unique()
-    if not all(pd.api.types.is_numeric_dtype(kind) for kind in kinds):
-        numeric = ("floating", "integer", "mixed-integer-float", "boolean", "decimal", "empty")
-        others = [name for name, column in frame.items() if pd.api.types.infer_dtype(column) not in numeric]
-        if others:
-            raise InputError(
-                f"In {place}, these columns hold text, dates or categories, not numbers: {listed(others)}. "
-                "Drop them, encode them, or make the id column the index."
-            )
-    if len(kinds) and all(isinstance(kind, pd.SparseDtype) and kind.fill_value == 0 for kind in kinds):
-        values = frame.sparse.to_coo()
-    elif len(kinds) == 1 and isinstance(kinds[0], np.dtype) and kinds[0].kind != "O":
-        values = frame.to_numpy()
-    else:
-        values = frame.to_numpy(np.float64, na_value=np.nan)
-    return Table(values, frame.index, None if is_default_index(frame.columns) else frame.columns)
-
-
-def is_default_index(index: Any) -> bool:
-    """Whether pandas numbered these rows or columns for want of names."""
-    return isinstance(index, pd.RangeIndex) and index.start == 0 and index.step == 1
 
 
 def _checked_values(values: Any, place: str) -> Any:
@@ -118,6 +173,8 @@ def _checked_values(values: Any, place: str) -> Any:
         if not values.has_canonical_format:
             values = values.copy()
             values.sum_duplicates()
+    elif is_dask(values) and np.isnan(values.shape).any():
+        values = values.copy().compute_chunk_sizes()
     elif isinstance(values, np.ma.MaskedArray):
         values = np.ma.filled(values.astype(float), np.nan)
     elif isinstance(values, np.ndarray) or not isinstance(getattr(values, "dtype", None), np.dtype):
@@ -127,6 +184,7 @@ def _checked_values(values: Any, place: str) -> Any:
             raise InputError(f"The rows of {place} differ in length.") from error
     shape = values.shape
     if values.dtype.kind in "OUT":
+        values = np.asarray(values)
         if len(shape) == 1 and pd.api.types.infer_dtype(values) == "string":
             return values.astype(object)
         values = _as_numbers(values, place)
