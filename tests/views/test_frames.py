@@ -8,9 +8,10 @@ from subspan.errors import DataWarning
 from subspan.metrics import accuracy
 from subspan.views import as_views, in_callers_form, later_views, sample_digests, schema_of
 from subspan.views.frames import column_names
-from subspan.views.vectors import vector_table
+from subspan.views.vectors import as_vector, vector_table
 
 GROUPS = np.random.default_rng(0).permutation(np.arange(90) % 3)
+OTHER_CELLS = ("(12)", "[see above]", "as shown before [3, 4]", "1,234,567,890.5", "1;2;3;4", ["a", "b"], 3)
 IDS = [f"s{at}" for at in range(90)]
 
 
@@ -68,7 +69,7 @@ def test_labels_are_named_and_are_no_feature(mixed, kind):
 
 
 def test_coordinates_and_columns_named_one_by_one_are_features():
-    frame = pd.DataFrame({"x": [1, 2], "y": [3, 4], "target": [0.5, 1.5]})
+    frame = pd.DataFrame({"x": [1, 2], "y": [3, 4], "index": [0.5, 1.5]})
     assert as_views(frame).views[0].row_shape == (3,)
     assert as_views(frame.assign(group=1), view_columns=[["x", "group"]]).views[0].row_shape == (2,)
 
@@ -110,8 +111,25 @@ def test_a_vector_may_be_a_list_text_or_a_struct(cell):
     )
 
 
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "[np.float32(1.0), np.float32(0.0), np.float32(0.0), np.float32(2.5)]",
+        "tensor([[1., 0., 0., 2.5]], device='cuda:0')",
+        '{"size": 4, "values": [1, 0, 0, 2.5]}',
+        "(4,[0,3],[1.0,2.5])",
+        "1|0|0|2.5",
+        np.array([[1, 0, 0, 2.5]]),
+        [{"embedding": {"values": [1, 0, 0, 2.5], "indices": None}}],
+        {"type": 0, "size": 4, "indices": [0, 3], "values": [1, 2.5]},
+    ],
+)
+def test_a_vector_may_be_wrapped_or_sparse(cell):
+    assert_array_equal(as_vector(cell), [1, 0, 0, 2.5])
+
+
 def test_what_is_no_vector_or_a_broken_one():
-    assert [vector_table(pd.Series([cell])) for cell in ("(12)", "[see above]", ["a", "b"], 3)] == [None] * 4
+    assert [vector_table(pd.Series([cell])) for cell in OTHER_CELLS] == [None] * len(OTHER_CELLS)
     with pytest.raises(InputError, match="row 0 has 2 numbers, and row 1 has 3"):
         vector_table(pd.Series([[1, 2], [1, 2, 3]]))
     with pytest.raises(InputError, match="cut short"):

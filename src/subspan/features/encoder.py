@@ -1,128 +1,122 @@
-"""Embeddings of images from a pretrained encoder, through the transformers library."""
+"""Embeddings of images and texts from pretrained encoders. No row goes through a network twice."""
 
 import hashlib
 import os
 import threading
-from collections.abc import Iterator
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from subspan.arrays import Array
-from subspan.errors import InputError, listed, require
-from subspan.features.stacks import as_stack, image_rows, unit_range
+from subspan.blocks import row_blocks, usable_threads
+from subspan.errors import InputError
+from subspan.features.checkpoint import Checkpoint, checkpoint, explained
+from subspan.features.stacks import as_stack, brightness, fit_images, value_range
+from subspan.progress import track
 
-DEFAULT_ENCODER = "facebook/dinov2-small"
+IMAGE_ENCODER = "facebook/dinov2-small"
+TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
-_CLASS_TOKENS = ("cls_token", "class_embedding")
-_MOST_REMEMBERED = 30_000
-_loading = threading.Lock()
-
-
-@dataclass(frozen=True)
-class _Encoder:
-    network: Any
-    mean: Array
-    deviation: Array
-    side: int
-    """Of the square images that the network was published for. Small images do far worse at less."""
-    known: dict[bytes, Array] = field(default_factory=dict)
-    """Recent embeddings by a hash of their image, since a fit and its report ask for the same ones."""
+_TEXTS_AT_ONCE, _IMAGES_AT_ONCE = 2048, 16
+_REMEMBERED_NUMBERS = 2**27
+# Torch spreads one batch over the cores by itself, and a tokenizer cannot be shared between threads.
+_lock = threading.Lock()
 
 
 def encode(
-    images: Any, encoder: str | os.PathLike[str] = DEFAULT_ENCODER, shape: tuple[int, ...] | None = None
+    images: Any, encoder: str | os.PathLike[str] | None = None, shape: tuple[int, ...] | None = None
 ) -> Array:
-    """One float32 embedding per image, from a pretrained network. Needs the `encoder` extra.
+    """One float32 embedding per image or text, from a pretrained network. Needs the `encoder` extra.
 
     Parameters
     ----------
-    images : array of shape (n, h, w) or (n, h, w, 3)
-        Of any value range. Each is stretched to a square, and nothing is cropped.
-    encoder : str or path
-        The name of an image model on the Hugging Face Hub, or a folder that holds one. Only safetensors
-        weights are read, and no code of the model's own is run.
+    images : array of shape (n, h, w) or (n, h, w, 3), or n strings
+        Images are of 8 bits, from 0 to 1, or on any one scale, which is then told from the whole stack.
+    encoder : str or path, optional
+        The name of a model on the Hugging Face Hub, or a folder that holds one; by default DINOv2 for images
+        and MiniLM for texts. Only safetensors weights are read, and no code of the model's own is run.
     shape : tuple, optional
-        A form to bring the images to first, (h, w) or (h, w, 3).
+        A form to bring images to first, (h, w) or (h, w, 3).
     """
+    if pd.api.types.infer_dtype(images) == "string" and np.ndim(images[:1]) == 1:
+        return encode_texts(np.asarray(images, object), checkpoint(os.fspath(encoder or TEXT_ENCODER)))
     stack = as_stack(images)
-    return image_rows(partial(_embed, load_encoder(encoder)), stack, shape or stack.shape[1:])
+    model = checkpoint(os.fspath(encoder or IMAGE_ENCODER))
+    return encode_images(stack, model, shape or stack.shape[1:], value_range(stack))
 
 
-def _embed(encoder: _Encoder, images: Array) -> Array:
-    keys = [hashlib.sha256(repr(image.shape).encode() + image.tobytes()).digest() for image in images]
-    found = {key: encoder.known.get(key) for key in keys}
-    if new := {key: image for key, image in zip(keys, images, strict=True) if found[key] is None}:
-        if len(encoder.known) > _MOST_REMEMBERED:
-            encoder.known.clear()
-        # The copy lets go of the other tokens' states.
-        embedded = dict(zip(new, _run(encoder, np.array(list(new.values()))).copy(), strict=True))
-        found.update(embedded)
-        encoder.known.update(embedded)
-    return np.array([found[key] for key in keys])
+def encode_texts(texts: Array, model: Checkpoint) -> Array:
+    if not len(texts):
+        return encode_texts(np.array(["text"], object), model)[:0]
+    contents = (text.encode(errors="surrogatepass") for text in texts)
+    return _recalled(model, "text", contents, lambda network, at: network(texts[at]), _TEXTS_AT_ONCE)
 
 
-def _run(encoder: _Encoder, images: Array) -> Array:
-    import torch
+def encode_images(
+    stack: Array, model: Checkpoint, shape: tuple[int, ...], levels: tuple[float, ...]
+) -> Array:
+    """`levels` are the values of black and white. Models of format 1 have none."""
+    if not len(stack):
+        return encode_images(np.zeros((1, *shape)), model, shape, levels)[:0]
 
-    scaled = unit_range(images).reshape(*images.shape[:3], -1)
-    batch = torch.from_numpy((scaled - encoder.mean) / encoder.deviation).permute(0, 3, 1, 2)
-    network = encoder.network
-    with torch.inference_mode():
-        batch = torch.nn.functional.interpolate(batch, (encoder.side,) * 2, mode="bicubic", antialias=True)
-        states = network(pixel_values=batch.to(network.device)).last_hidden_state
-    # A pooling head is not used: in many published files it is absent, and would hold random weights.
-    if states.ndim == 4:
-        return states.mean(dim=(2, 3)).cpu().numpy()
-    has_class_token = any(hasattr(getattr(network, "embeddings", None), name) for name in _CLASS_TOKENS)
-    return (states[:, 0] if has_class_token else states.mean(dim=1)).cpu().numpy()
+    def run(network: Any, at: Array) -> Array:
+        images = fit_images(stack[at], shape)
+        return network(brightness(images, stack.dtype, levels)) if levels else network.stretched(images)
 
-
-def load_encoder(encoder: str | os.PathLike[str]) -> _Encoder:
-    """Fetch and open the network, once for all threads, on a CUDA device if there is one."""
-    with _loading:
-        return _load(os.fspath(encoder))
-
-
-@lru_cache(maxsize=1)
-def _load(name: str) -> _Encoder:
-    torch, transformers = require("torch", "encoder"), require("transformers", "encoder")
-    try:
-        with _quiet(transformers.logging):
-            whole, loading = transformers.AutoModel.from_pretrained(
-                name,
-                use_safetensors=True,
-                trust_remote_code=False,
-                dtype=torch.float32,
-                output_loading_info=True,
-            )
-            processor = transformers.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
-    except (OSError, ValueError, RuntimeError) as error:
-        raise InputError(
-            f"Cannot use {name!r} as an image encoder. It must be a model's name on the Hugging Face Hub, or "
-            f"a folder with config.json, preprocessor_config.json and safetensors weights. {error}"
-        ) from error
-    if absent := sorted(key for key in loading["missing_keys"] if "pooler" not in key):
-        raise InputError(f"The encoder {name!r} lacks weights for {listed(absent, 3)}.")
-    network = getattr(whole, "vision_model", whole).eval().to("cuda" if torch.cuda.is_available() else "cpu")
-    size = dict(processor.crop_size if getattr(processor, "do_center_crop", False) else processor.size)
-    return _Encoder(
-        network,
-        np.broadcast_to(np.float32(processor.image_mean if processor.do_normalize else 0), 3),
-        np.broadcast_to(np.float32(processor.image_std if processor.do_normalize else 1), 3),
-        size.get("height") or size["shortest_edge"],
+    form = repr((stack.dtype, stack.shape[1:], tuple(shape), tuple(levels)))
+    return _recalled(
+        model, "images", (form.encode() + image.tobytes() for image in stack), run, _IMAGES_AT_ONCE
     )
 
 
+def _recalled(
+    model: Checkpoint, form: str, contents: Iterable[bytes], run: Callable[[Any, Array], Array], at_once: int
+) -> Array:
+    """Each row's embedding, from memory or from `run`: a fit, its report and its refits ask for the same."""
+    keys = [hashlib.sha256(content).digest() for content in contents]
+    with _lock:
+        network, known = load_encoder(model, form)
+        new = np.array(list({key: at for at, key in enumerate(keys) if key not in known}.values()), int)
+        blocks = row_blocks(len(new), 1, at_once) if len(new) else []
+        with _running():
+            for block in track(iter(blocks), "Encoding", len(blocks)):
+                # The copies let go of the other rows and tokens.
+                embedded = (row.copy() for row in run(network, new[block]))
+                known.update(zip((keys[at] for at in new[block]), embedded, strict=True))
+        rows = np.array([known[key] for key in keys])
+        while len(known) * rows.shape[1] > _REMEMBERED_NUMBERS:
+            known.popitem(last=False)
+    return rows
+
+
+@lru_cache(maxsize=4)
+def load_encoder(model: Checkpoint, form: str) -> tuple[Any, OrderedDict[bytes, Array]]:
+    """The network for "text" or "images", and its latest embeddings by a hash of their rows."""
+    from subspan.features.sentences import SentenceEncoder
+    from subspan.features.vision import ImageEncoder
+
+    with explained(model.name):
+        if not model.takes(form):
+            raise InputError(
+                f"The encoder {model.name!r} is not for {form}: it has no "
+                f"{'tokenizer' if form == 'text' else 'preprocessor_config.json'}."
+            )
+        return (SentenceEncoder if form == "text" else ImageEncoder)(model), OrderedDict()
+
+
 @contextmanager
-def _quiet(logging: Any) -> Iterator[None]:
-    """Hide the library's table of unused weights, which for an encoder are only its task's head."""
-    level = logging.get_verbosity()
-    logging.set_verbosity_error()
+def _running() -> Iterator[None]:
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(usable_threads(threads))
     try:
-        yield
+        with torch.inference_mode():
+            yield
     finally:
-        logging.set_verbosity(level)
+        torch.set_num_threads(threads)

@@ -1,20 +1,24 @@
 """How a model turns its image and text views into numbers, now and for all later data."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from scipy import sparse
 
 from subspan.arrays import Array, Matrix
-from subspan.errors import InputError
+from subspan.errors import InputError, listed
 from subspan.features import images as image_views
-from subspan.features.encoder import encode, load_encoder
-from subspan.features.stacks import working_shape
+from subspan.features.checkpoint import Checkpoint, checkpoint
+from subspan.features.encoder import encode_images, encode_texts
+from subspan.features.stacks import value_range, working_shape
 from subspan.features.text import count_terms, extended_vocabulary, vocabulary
 from subspan.records import record
+from subspan.spelling import setting
 from subspan.views import View, Views
+
+Encoder = str | os.PathLike[str]
 
 # These names stand in model files: what one of them computes must never change.
 _IMAGE_VIEWS = {
@@ -37,6 +41,10 @@ class Extractor:
     shape: tuple[int, ...] = ()
     encoder: str = ""
     terms: Array | None = None
+    revision: str = ""
+    """Of the encoder."""
+    levels: tuple[float, ...] = ()
+    """The values of black and white in images for an encoder."""
 
     @property
     def name(self) -> str:
@@ -46,7 +54,12 @@ class Extractor:
         if self.terms is not None:
             return count_terms(rows, self.terms)
         if self.encoder:
-            return encode(rows, self.encoder, self.shape)
+            model = checkpoint(self.encoder, self.revision)
+            return (
+                encode_images(rows, model, self.shape, self.levels)
+                if self.shape
+                else encode_texts(rows, model)
+            )
         return _FUNCTIONS[self.kind](rows, self.shape)
 
 
@@ -107,28 +120,23 @@ class Extractors:
 def fit_extractors(
     views: Views,
     images: Literal["default", "paper"] = "default",
-    encoder: str | os.PathLike[str] | None = None,
+    encoder: Encoder | Mapping[str, Encoder | None] | None = None,
 ) -> Extractors:
     """Settle the size and colour mode of each image view, and the vocabulary of each text view.
 
-    With an `encoder`, an image view gives its embedding and nothing else.
+    A view with an `encoder` gives its embedding and nothing else.
     """
-    if encoder is not None:
-        if not isinstance(encoder, str | os.PathLike):
-            raise InputError(f"encoder must be a model's name or a folder, not {encoder!r}.")
-        if not any(view.form == "images" for view in views):
-            raise InputError(f"The encoder {os.fspath(encoder)!r} is for images, and no view holds any.")
-        # A saved model may be opened from another working directory.
-        encoder = str(Path(encoder).resolve()) if Path(encoder).is_dir() else os.fspath(encoder)
-        load_encoder(encoder)
-    derived = []
+    models, derived = _encoders(views, encoder), []
     for view in views:
-        if view.form == "text":
+        if model := models.get(view.name):
+            levels = value_range(view.rows()) if view.form == "images" else ()
+            derived.append(
+                Extractor(view.name, "embedding", view.row_shape, model.name, None, model.revision, levels)
+            )
+        elif view.form == "text":
             derived.append(
                 Extractor(view.name, "terms", terms=vocabulary(view.rows(), f"view {view.name!r}"))
             )
-        elif view.form == "images" and encoder is not None:
-            derived.append(Extractor(view.name, "embedding", view.row_shape, encoder))
         elif view.form == "images":
             derived += [
                 Extractor(view.name, kind, working_shape(view.row_shape)) for kind in _IMAGE_VIEWS[images]
@@ -136,3 +144,28 @@ def fit_extractors(
     if taken := [one.name for one in derived if one.name in views.names]:
         raise InputError(f"The name {taken[0]!r} is needed for a view made from another; rename that view.")
     return Extractors(tuple(derived))
+
+
+def _encoders(views: Views, encoder: Any) -> dict[str, Checkpoint]:
+    """Each view's encoder. One that is given for no view by name takes all those of its kind."""
+    forms = {view.name: view.form for view in views if view.form != "table"}
+    if isinstance(encoder, Mapping):
+        if unknown := [name for name in encoder if name not in forms]:
+            raise InputError(
+                f"{setting('encoder')} names {listed(unknown)}, but the views of images or text are "
+                f"{listed(forms, 20) or 'none'}."
+            )
+        return {name: _checkpoint(one) for name, one in encoder.items() if one is not None}
+    if encoder is None:
+        return {}
+    if not forms:
+        raise InputError(f"The encoder {str(encoder)!r} is for images or text, and no view holds any.")
+    model = _checkpoint(encoder)
+    # If it suits none, then using it gives the reason.
+    return dict.fromkeys([name for name, form in forms.items() if model.takes(form)] or forms, model)
+
+
+def _checkpoint(encoder: Any) -> Checkpoint:
+    if not isinstance(encoder, str | os.PathLike):
+        raise InputError(f"An encoder must be a model's name or a folder, not {encoder!r}.")
+    return checkpoint(os.fspath(encoder))

@@ -58,6 +58,26 @@ def unit_range(images: Array) -> Array:
     return lifted / np.where(top > 0, top, 1)
 
 
+def value_range(stack: Array) -> tuple[float, float]:
+    """The values of black and white in a stack that is neither of 8 bits nor from 0 to 1.
+
+    White is the top of the least bit depth that holds the stack, so dark images stay dark. Values that are
+    negative or far too small for 8 bits are on a scale of their own, and fill it.
+    """
+    low, high = (float(extreme.reduce(stack, None, initial=0)) for extreme in (np.fmin, np.fmax))
+    if stack.dtype == np.uint8 or (low == 0 and high <= 1):
+        return 0.0, 255.0
+    return (low, high) if low < 0 or high < 32 else (0.0, 2.0 ** max(8, math.ceil(math.log2(high + 1))) - 1)
+
+
+def brightness(images: Array, kind: np.dtype[Any], levels: tuple[float, ...]) -> Array:
+    """From 0 to 1, images that came with this dtype. `levels` serve unless they are in a usual form."""
+    black, white = (0, 255) if kind == np.uint8 else levels
+    axes = tuple(range(1, images.ndim))
+    is_scaled = (kind.kind in "bf" and white >= 255) & (images.max(axes, keepdims=True) <= 1)
+    return np.where(is_scaled, images, (images - black) / (white - black)).clip(0, 1)
+
+
 def image_rows(
     function: Callable[[Array], Array], images: Any, shape: tuple[int, ...] | None = None
 ) -> Array:

@@ -165,13 +165,11 @@ def split_frame(
 
 
 def _is_annotation(frame: Any, names: list[str], at: int) -> bool:
-    """Fractions are measured, whatever they are called, and a y beside an x is a coordinate."""
-    name = names[at]
-    if not (names_labels(name) or names_samples(name)) or (name in "yY" and {"x", "X"} & set(names)):
+    """A y beside an x is a coordinate. Under a name for ids, categories and fractions are not ids."""
+    if names_labels(names[at]):
+        return not (names[at] in "yY" and {"x", "X"} & set(names))
+    if not names_samples(names[at]) or isinstance((cells := _column(frame, at)).dtype, pd.CategoricalDtype):
         return False
-    cells = _column(frame, at)
-    if isinstance(cells.dtype, pd.CategoricalDtype):
-        return bool(names_labels(name))
     return cells.dtype.kind != "f" or bool((cells.dropna() % 1 == 0).all())
 
 

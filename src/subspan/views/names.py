@@ -8,12 +8,12 @@ def any_of(pattern: str) -> Any:
     return re.compile(pattern, re.IGNORECASE).fullmatch
 
 
-_SAMPLE = "sample|patient|subject|participant|specimen|barcode|obs|observation|accession"
+_SAMPLE = "sample|patient|subject|participant|specimen|barcode|obs|observation|accession|donor|individual"
 NAMED = "[ _.-]?(ids?|names?|no|nr|number|barcodes?|code|symbol)"
 
 names_samples = any_of(
     rf"#?(({_SAMPLE})s?({NAMED})?|(cell|case|row|image|file|doc|document|item|user|mouse){NAMED}"
-    r"|u?u?ids?|name|index)"
+    r"|(u?u?|i|_)ids?|name|index)"
 )
 names_labels = any_of(
     r"(true|gt|ground|class|y)?[ _.-]?(labels?|truth|true)|y|gt|gnd|class(es|[ _.-]?ids?)?|targets?"
