@@ -4,21 +4,28 @@
 `model.labels_`, or is a Series by id; rows labelled -1 are left out. Of large input, a sample is used.
 """
 
-from subspan.explain.covariates import align_covariates, associations
-from subspan.explain.features import markers
-from subspan.explain.gaps import missing_patterns, missingness
+from subspan.explain.covariates import associations, distribution
+from subspan.explain.facts import align_covariates
+from subspan.explain.features import markers, titles
+from subspan.explain.gaps import artifacts, missing_patterns, missingness
+from subspan.explain.outcomes import Survival, survival
 from subspan.explain.resampling import stability
 from subspan.explain.samples import members, sample_map
 from subspan.explain.support import view_support
 
 __all__ = [
+    "Survival",
     "align_covariates",
+    "artifacts",
     "associations",
+    "distribution",
     "markers",
     "members",
     "missing_patterns",
     "missingness",
     "sample_map",
     "stability",
+    "survival",
+    "titles",
     "view_support",
 ]

@@ -1,5 +1,6 @@
 """How clusters relate to facts about the samples that took no part in the fit."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -7,34 +8,25 @@ import pandas as pd
 from scipy import stats
 
 from subspan.arrays import Array
-from subspan.errors import InputError, listed
+from subspan.errors import InputError
+from subspan.explain.facts import Pair, censored_columns, column_of, follow_up, joined
+from subspan.explain.outcomes import compare_times
 from subspan.explain.sampling import sample_rows
-from subspan.views.tables import is_default_index
 
+NOT_TESTED = "not tested"
+MAY_BE_CENSORED = "may be half of a time and event pair"
 _MOST_ROWS = 100_000
 _MOST_LEVELS = 50
 # Whole numbers with no more values than this are codes, such as a site or a batch, and have no order.
 _MOST_CODES = 10
 _DRAWS = 1999
+_QUANTILES = {"low": 0.05, "q1": 0.25, "median": 0.5, "q3": 0.75, "high": 0.95}
+
+_Result = tuple[str, int, float, float, str]
+"""The test, the samples used, the effect, the p-value and the finding in words."""
 
 
-def align_covariates(covariates: Any, ids: Array) -> pd.DataFrame:
-    """The covariates with one row for each id, empty where there is none. Ids are compared as text."""
-    table = pd.DataFrame(covariates)
-    theirs, ours = table.index, pd.Index(ids)
-    if theirs.dtype.kind not in "iu" or ours.dtype.kind not in "iu":
-        theirs, ours = theirs.astype(str), ours.astype(str)
-    if theirs.has_duplicates:
-        raise InputError(f"The covariates repeat the id {listed(theirs[theirs.duplicated()].unique())}.")
-    if len(ours) and not ours.isin(theirs).any():
-        raise InputError(
-            f"The covariates share no id with the samples: they have {listed(theirs, 3)}, "
-            f"and the samples {listed(ours, 3)}."
-        )
-    return table.set_axis(theirs).reindex(ours).set_axis(ids)
-
-
-def associations(covariates: Any, labels: Any) -> pd.DataFrame:
+def associations(covariates: Any, labels: Any, *, survival: Pair | Iterable[Pair] = ()) -> pd.DataFrame:
     """Test each covariate against the clusters, strongest first.
 
     Parameters
@@ -42,27 +34,26 @@ def associations(covariates: Any, labels: Any) -> pd.DataFrame:
     covariates : DataFrame
         Indexed by id. Numbers, dates and categories, with gaps or without.
     labels : fitted model, or Series by id, or array in the order of `covariates`
+    survival : (time, event), or a list of such pairs, optional
+        Columns that get one log-rank test together. So do those whose headings plainly make a pair.
 
     Returns
     -------
     DataFrame
-        `covariate`; `test`; `samples` used; `effect` from 0 to 1 (Cramer's V for categories, eta of the
-        ranks for numbers); `p_value`; `q_value`, corrected by Benjamini and Hochberg's method; and
-        `most_marked`, in words. A covariate that is constant or names each sample is listed as not tested.
+        `covariate`; `test`; `samples` used; `effect` from 0 to 1; `p_value`; `q_value`, corrected by
+        Benjamini and Hochberg's method; and `most_marked`, in words. For a column that is not tested, those
+        words give the reason.
     """
-    if hasattr(labels, "labels_"):
-        labels = pd.Series(labels.labels_, labels.sample_ids_)
-    elif not isinstance(labels, pd.Series) or is_default_index(labels.index):
-        if len(labels) != len(covariates):
-            raise InputError(
-                f"There are {len(labels):,} labels without ids, and {len(covariates):,} covariate rows."
-            )
-        labels = pd.Series(np.asarray(labels), pd.DataFrame(covariates).index)
-    table = align_covariates(covariates, labels.index.to_numpy())
-    clusters = labels.to_numpy()
-    kept = np.flatnonzero((clusters != -1) & pd.notna(clusters) & table.notna().any(axis=1).to_numpy())
-    kept = kept[sample_rows(np.zeros(len(kept), int), _MOST_ROWS)]
-    rows = [(name, *_test(column.iloc[kept], clusters[kept])) for name, column in table.items()]
+    table, clusters = joined(covariates, labels)
+    pairs, suspects = censored_columns(table, as_pairs(survival))
+    kept = sample_rows(np.zeros(len(table), int), _MOST_ROWS)
+    table, clusters = table.iloc[kept], clusters[kept]
+    rows = [(pair_name(pair), *_test_times(table, clusters, pair)) for pair in pairs]
+    rows += [
+        (name, *(_untested(column.count(), MAY_BE_CENSORED) if name in suspects else _test(column, clusters)))
+        for name, column in table.items()
+        if not any(name in pair for pair in pairs)
+    ]
     result = pd.DataFrame(rows, columns=["covariate", "test", "samples", "effect", "p_value", "most_marked"])
     result.insert(5, "q_value", np.nan)
     if (tested := result["p_value"].notna()).any():
@@ -70,17 +61,90 @@ def associations(covariates: Any, labels: Any) -> pd.DataFrame:
     return result.sort_values(["q_value", "effect"], ascending=[True, False], ignore_index=True)
 
 
-def _test(values: pd.Series, clusters: Array) -> tuple[str, int, float, float, str]:
-    known = values.notna().to_numpy()
-    values, clusters = values[known].infer_objects(), clusters[known]
-    n_values = values.nunique()
-    is_code = values.dtype.kind in "iuf" and n_values <= _MOST_CODES and (values % 1 == 0).all()
-    is_ordered = values.dtype.kind in "iufmM" and not is_code
-    if n_values < 2 or len(np.unique(clusters)) < 2 or (not is_ordered and n_values == len(values)):
-        return "not tested", len(values), np.nan, np.nan, ""
+def distribution(covariates: Any, labels: Any, name: Any) -> pd.DataFrame:
+    """How one covariate is spread over the clusters. The arguments are those of `associations`.
+
+    Returns
+    -------
+    DataFrame
+        For categories, each `cluster` and `value` that occur together, with their `samples` and their
+        `share` of the cluster. For numbers and dates, each `cluster` with its `samples`, its quartiles
+        `q1`, `median` and `q3`, and its 5th and 95th percentiles `low` and `high`.
+    """
+    table, clusters = joined(covariates, labels)
+    return spread_of(column_of(table, name), clusters)
+
+
+def spread_of(column: pd.Series, clusters: Array) -> pd.DataFrame:
+    values, clusters, is_ordered = _known(column, clusters)
+    rows = pd.DataFrame(
+        {"cluster": clusters, "value": (values if is_ordered else _levels(values)).to_numpy()}
+    )
+    if is_ordered:
+        groups = rows.groupby("cluster")["value"]
+        quantiles = {name: groups.quantile(share) for name, share in _QUANTILES.items()}
+        return pd.DataFrame({"samples": groups.size()} | quantiles).reset_index()
+    counts = rows.groupby(["cluster", "value"]).size().rename("samples").reset_index()
+    return counts.assign(share=counts["samples"] / counts.groupby("cluster")["samples"].transform("sum"))
+
+
+def as_pairs(survival: Any) -> list[Pair]:
+    items = [survival] if isinstance(survival, str) else list(survival or ())
+    pairs = items if all(isinstance(item, tuple | list) for item in items) else [items]
+    if any(len(pair) != 2 or pair[0] == pair[1] for pair in pairs):
+        raise InputError(
+            f"survival takes two columns, (time, event), or a list of such pairs, not {survival!r}."
+        )
+    return [(time, event) for time, event in pairs]
+
+
+def pair_name(pair: Pair) -> str:
+    return f"{pair[0]}, {pair[1]}"
+
+
+def _known(column: pd.Series, clusters: Array) -> tuple[pd.Series, Array, bool]:
+    """The values that are there, their clusters, and whether the values have an order."""
+    known = column.notna().to_numpy()
+    values = column[known].infer_objects()
+    if values.dtype.kind in "iuf" and values.nunique() <= _MOST_CODES and (values % 1 == 0).all():
+        return values.astype(int), clusters[known], False
+    return values, clusters[known], values.dtype.kind in "iufmM"
+
+
+def _levels(values: pd.Series) -> pd.Series:
+    levels = values.astype(str)
+    return levels.where(levels.isin(levels.value_counts().index[:_MOST_LEVELS]), "(other)")
+
+
+def _untested(n_samples: int, reason: str) -> _Result:
+    return NOT_TESTED, n_samples, np.nan, np.nan, reason
+
+
+def _test(column: pd.Series, clusters: Array) -> _Result:
+    values, clusters, is_ordered = _known(column, clusters)
+    if len(np.unique(clusters)) < 2:
+        return _untested(len(values), "known in fewer than two clusters")
+    if (n_values := values.nunique()) < 2:
+        return _untested(len(values), "the same for every sample")
     if is_ordered:
         return "Kruskal-Wallis", len(values), *_compare_ranks(values, clusters)
-    return "chi-squared", len(values), *_compare_shares(values.astype(int) if is_code else values, clusters)
+    if n_values > 0.8 * len(values):
+        return _untested(len(values), "different for nearly every sample")
+    return "chi-squared", len(values), *_compare_shares(_levels(values), clusters)
+
+
+def _test_times(table: pd.DataFrame, clusters: Array, pair: Pair) -> _Result:
+    times, events = follow_up(table, *pair)
+    n_samples = np.count_nonzero(np.isfinite(times + events))
+    found = compare_times(times, events, clusters, *pair) if n_samples else None
+    if found is None or np.isnan(found.p_value):
+        return _untested(n_samples, "no event while two clusters were followed")
+    groups = found.clusters.set_index("cluster")
+    excess = (groups["events"] - groups["expected"]) / groups["expected"] ** 0.5
+    words = f"earliest in cluster {excess.idxmax()}, latest in cluster {excess.idxmin()}"
+    # O'Quigley's share of explained randomness counts events, since they carry the information.
+    effect = np.sqrt(-np.expm1(-found.statistic / groups["events"].sum()))
+    return "log-rank", n_samples, effect, found.p_value, words
 
 
 def _compare_ranks(values: pd.Series, clusters: Array) -> tuple[float, float, str]:
@@ -92,9 +156,7 @@ def _compare_ranks(values: pd.Series, clusters: Array) -> tuple[float, float, st
 
 
 def _compare_shares(values: pd.Series, clusters: Array) -> tuple[float, float, str]:
-    levels = values.astype(str)
-    levels = levels.where(levels.isin(levels.value_counts().index[:_MOST_LEVELS]), "(other)")
-    (cluster_ids, names), counts = stats.contingency.crosstab(clusters, levels.to_numpy(str))
+    (cluster_ids, names), counts = stats.contingency.crosstab(clusters, values.to_numpy(str))
     expected = stats.contingency.expected_freq(counts)
     residuals = (counts - expected) / np.sqrt(expected)
     statistic = (residuals**2).sum()

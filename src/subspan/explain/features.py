@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from subspan.arrays import Array, Matrix, dense, one_hot
+from subspan.errors import InputError
 from subspan.explain.sampling import labelled, sampled_view
 from subspan.prepare.recipes import fit_preparation
 from subspan.views import View, Views
@@ -14,11 +15,13 @@ from subspan.views import View, Views
 _COLUMNS = ["cluster", "view", "feature", "effect", "error", "mean_in", "mean_out"]
 _MOST_CELLS = 4_000_000
 _ROWS = (500, 20_000)
+_TITLE_TERMS = 3
 
 
-def markers(X: Any, labels: Any, top: int = 10, *, mask: Any = None) -> pd.DataFrame:
+def markers(X: Any, labels: Any, top: int = 10, *, apart: bool = False, mask: Any = None) -> pd.DataFrame:
     """Each cluster's `top` distinguishing columns and words, strongest first. Images have none.
 
+    With `apart`, each cluster has its `top` raised features and then its `top` lowered ones.
     There are no p-values: the clusters were drawn from these same values, so a test would be circular.
     Sequencing counts and words are compared as logarithms, after allowing for each sample's total.
 
@@ -36,8 +39,40 @@ def markers(X: Any, labels: Any, top: int = 10, *, mask: Any = None) -> pd.DataF
     if not any(len(part) for part in found):
         return pd.DataFrame(columns=_COLUMNS)
     table = pd.concat(part for part in found if len(part))
-    table = table.sort_values(["cluster", "strength"], ascending=[True, False]).groupby("cluster").head(top)
+    table = table.assign(side=apart & (table["effect"] < 0))
+    table = table.sort_values(["cluster", "side", "strength"], ascending=[True, True, False])
+    table = table.groupby(["cluster", "side"]).head(top)
     return table.assign(cluster=clusters[table["cluster"]])[_COLUMNS].reset_index(drop=True)
+
+
+def titles(X: Any, labels: Any, *, mask: Any = None) -> pd.Series:
+    """By cluster, the three terms most raised in its texts. A cluster with no such term is left out."""
+    views, clusters, codes = labelled(X, labels, mask)
+    if not (texts := tuple(view for view in views if view.form == "text")):
+        raise InputError("Titles are made from text, and no view holds any.")
+    return titles_from(markers(Views(texts, views.ids), clusters[codes], apart=True))
+
+
+def titles_from(found: pd.DataFrame) -> pd.Series:
+    raised = clear_markers(found).query("effect > 0")
+    return raised.groupby("cluster")["feature"].agg(_title).rename("title")
+
+
+def clear_markers(found: pd.DataFrame) -> pd.DataFrame:
+    """Among thousands of columns, some differ by two or three standard errors by chance alone."""
+    return found[found["effect"].abs() > np.maximum(3.5 * found["error"], 0.3)]
+
+
+def _title(terms: pd.Series) -> str:
+    """Forms of one word, such as "charge" and "charged", count once."""
+    kept: list[str] = []
+    for term in terms:
+        if not any(
+            len(stem := min(term, other, key=len)) > 3 and term[: len(stem)] == other[: len(stem)]
+            for other in kept
+        ):
+            kept.append(term)
+    return ", ".join(kept[:_TITLE_TERMS])
 
 
 def _strongest(views: Views, view: View, codes: Array, top: int) -> pd.DataFrame:
@@ -56,13 +91,12 @@ def _strongest(views: Views, view: View, codes: Array, top: int) -> pd.DataFrame
         # The second term keeps the effect finite, at 20 or less, for a feature that is constant on each side.
         effect = difference / np.hypot(np.hypot(*deviations) / np.sqrt(2), difference / 20)
         error = np.sqrt(1 / count + 1 / count_out + effect**2 / 8 * (1 / (count - 1) + 1 / (count_out - 1)))
-        lower_bound = abs(effect) - 3 * error
+        strength = abs(effect) - 3 * error
     usable = np.isfinite(effect) & (count > 2) & (count_out > 2) & (abs(difference) > 1e-12 * abs(means[0]))
-    strength = np.where(usable, lower_bound, -np.inf)
-
-    columns = np.argsort(-strength, axis=1, kind="stable")[:, :top]
-    cluster, rank = np.nonzero(np.take_along_axis(usable, columns, axis=1))
-    at = cluster, columns[cluster, rank]
+    sides = usable & np.array([effect > 0, effect < 0])
+    columns = np.argsort(np.where(sides, -strength, np.inf), axis=2, kind="stable")[:, :, :top]
+    side, cluster, rank = np.nonzero(np.take_along_axis(sides, columns, axis=2))
+    at = cluster, columns[side, cluster, rank]
     return pd.DataFrame(
         {
             "cluster": cluster,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from subspan.arrays import Array
+from subspan.arrays import Array, Matrix
 from subspan.errors import DataWarning, InputError, listed
 from subspan.features import fit_extractors
 from subspan.io.dataset import presence
@@ -62,21 +62,30 @@ def cohort_of(rows: Array, cohort: Any, n_rows: int) -> dict[str, Any]:
     return {} if cohort is None else {"cohort": np.broadcast_to(np.asarray(cohort, object), n_rows)[rows]}
 
 
-def sampled_view(views: Views, view: View, codes: Array, most: int) -> tuple[View, str, Array]:
-    """About `most` samples that have a view: the view as numbers in memory, its recipe, and their clusters.
+def sampled_rows(views: Views, view: View, codes: Array, most: int) -> tuple[Views, Array]:
+    """About `most` samples that have a view, with that view alone and in memory, and their row numbers.
 
     They come shuffled, so that nothing can follow from their order.
     """
     seen = np.flatnonzero(view.observed)
     chosen = np.random.default_rng(0).permutation(seen[sample_rows(codes[seen], most)])
-    alone = Views((view,), views.ids).subset(chosen).loaded()
+    return Views((view,), views.ids).subset(chosen).loaded(), chosen
+
+
+def sampled_view(views: Views, view: View, codes: Array, most: int) -> tuple[View, str, Array]:
+    """A sample of a view as numbers, its recipe, and the samples' clusters."""
+    alone, chosen = sampled_rows(views, view, codes, most)
     try:
         numeric = fit_extractors(alone).apply(alone).views[-1]
     except InputError:  # A few texts may hold no word at all, and then there is nothing to tell them apart.
         numeric = View(view.name, np.zeros((len(chosen), 1)), np.arange(len(chosen)))
     if view.form != "table":
         return numeric, "text" if view.form == "text" else "embedding", codes[chosen]
-    return numeric, choose_recipe(numeric.values[: 20 + _RECIPE_CELLS // view.row_cells]), codes[chosen]
+    return numeric, recipe_of(numeric.values), codes[chosen]
+
+
+def recipe_of(rows: Matrix) -> str:
+    return choose_recipe(rows[: 20 + _RECIPE_CELLS * rows.shape[0] // (rows.size + 1)])
 
 
 def sample_rows(codes: Array, most: int) -> Array:
