@@ -51,3 +51,12 @@ def test_one_rare_value_in_a_small_cluster_is_no_finding():
 def test_ids_that_cannot_be_joined_are_refused(ids, cause):
     with pytest.raises(InputError, match=cause):
         explain.associations(pd.DataFrame({"age": [1, 2]}, ids), LABELS)
+
+
+def test_a_distribution_has_shares_for_categories_and_quantiles_for_numbers():
+    covariates = pd.DataFrame({"site": np.resize(list("aab"), 120), "age": np.arange(120.0)}, LABELS.index)
+    shares = explain.distribution(covariates, LABELS, "site")
+    assert shares.to_numpy().tolist() == [[0, "a", 40, 1], [1, "a", 40, 1], [2, "b", 40, 1]]
+    assert explain.distribution(covariates, LABELS, "age")["median"].tolist() == [58.5, 59.5, 60.5]
+    with pytest.raises(InputError, match="no column 'sex'; they have 'site', 'age'"):
+        explain.distribution(covariates, LABELS, "sex")

@@ -87,3 +87,21 @@ def test_a_sample_of_a_large_table_keeps_a_rare_cluster_and_the_true_means():
     )
     assert found.loc[2].index[0] == "c"
     assert found.loc[(2, "a"), "mean_out"] == pytest.approx(4.5, abs=0.05)
+
+
+def test_apart_gives_the_raised_and_then_the_lowered():
+    found = explain.markers(planted(), LABELS, top=2, apart=True).query("cluster == 1")
+    assert np.sign(found["effect"]).tolist() == [1, 1, -1, -1]
+    assert found["feature"].iloc[2] == "g41"
+
+
+def test_a_title_has_its_clusters_own_terms_and_each_word_once():
+    texts = np.array(["refund refunds card today", "vote law today", "share price today"], object)[LABELS]
+    found = explain.titles(texts, LABELS)
+    assert [sorted(title.split(", ")) for title in found] == [
+        ["card", "refund"],
+        ["law", "vote"],
+        ["price", "share"],
+    ]
+    with pytest.raises(InputError, match="no view holds any"):
+        explain.titles(planted(), LABELS)

@@ -47,3 +47,53 @@ def test_support_names_the_view_that_carries_each_cluster():
     assert abs(support.loc[0, "noise"]) < 0.15
     assert support["constant"].max() < 0.5
     assert np.isnan(support.loc[2, "noise"])
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_scattered_gaps_are_found_by_their_amount_and_by_their_place(container):
+    rng, labels = np.random.default_rng(0), np.arange(150) % 3
+    amount, place = rng.standard_normal((2, 150, 30))
+    amount[(rng.random(amount.shape) < 0.15) & (labels[:, None] == 1)] = np.nan
+    place[np.arange(150), labels] = np.nan
+    views = {"amount": container(amount), "place": container(place)}
+    found = explain.artifacts(views, labels).query("flagged and effect > 0")
+    assert found[["cluster", "view", "check"]].to_numpy().tolist() == [
+        [0, "place", "missing column"],
+        [1, "amount", "missing cells"],
+        [1, "place", "missing column"],
+        [2, "place", "missing column"],
+    ]
+    row = explain.missingness(views, labels).query("cluster == 1 and view == 'amount'").iloc[0]
+    assert (row["flagged"], row["cells_in"]) == (True, pytest.approx(np.isnan(amount[labels == 1]).mean()))
+
+
+def test_many_small_clusters_that_follow_gaps_are_found_together():
+    labels = np.arange(180) // 6
+    values = np.ones((180, 10))
+    values[labels % 2 == 0, :3] = np.nan
+    found = explain.artifacts(values, labels).query("check == 'missing cells'")
+    assert found["p_value"].min() > 0.01 > found["overall_p_value"].max()
+    assert found["flagged"].all()
+
+
+def test_depth_and_length_are_flagged_only_where_they_differ_much():
+    rng, labels = np.random.default_rng(0), np.arange(120) % 2
+    views = {
+        "deep": rng.poisson((5 + 10 * labels)[:, None], (120, 40)),
+        "alike": rng.poisson((100 + 5 * labels)[:, None], (120, 40)),
+        "text": np.array(["some words " * (2 + 5 * label) for label in labels], object),
+    }
+    found = explain.artifacts(views, labels).query("cluster == 1")
+    assert found[["check", "related"]].to_numpy().tolist() == [
+        ["depth", True],
+        ["depth", False],
+        ["length", True],
+    ]
+
+
+@pytest.mark.parametrize(("n", "k"), [(30, 10), (400, 100), (3000, 3)])
+def test_the_checks_are_silent_on_gaps_and_depths_that_fall_at_random(n, k):
+    rng = np.random.default_rng(n)
+    counts = rng.poisson(rng.lognormal(2, 1, (n, 1)), (n, 50)).astype(float)
+    counts[rng.random(counts.shape) < rng.random((n, 1)) ** 4 / 2] = np.nan
+    assert not explain.artifacts(counts, np.arange(n) % k)["related"].any()

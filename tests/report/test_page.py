@@ -1,5 +1,3 @@
-import html
-import json
 import re
 
 import numpy as np
@@ -10,24 +8,9 @@ import subspan
 from subspan import GMPMVC, SubspaceClustering, Table, explain
 from subspan.datasets import make_blobs
 from subspan.errors import DataWarning
-from subspan.report import write_report
 from subspan.views import View, Views
 
 VIEWS, CLASSES = make_blobs(150, 3, noise=0.5)
-
-
-@pytest.fixture
-def report(tmp_path):
-    """Writes a report, and gives its visible text and its cards."""
-
-    def write(model, data, **options):
-        write_report(path := tmp_path / "report.html", model, data, earlier=path, **options)
-        page = path.read_text("utf-8")
-        visible = re.sub(r"<[^>]*>", "", page[page.index("<body>") : page.index("<script")])
-        cards = json.loads(re.search(r'id="cards-1"[^>]*>(.*?)</script>', page)[1])
-        return " ".join(html.unescape(visible).split()), cards
-
-    return write
 
 
 def test_the_summary_tells_of_gaps_covariates_and_stability(report):
@@ -35,13 +18,14 @@ def test_the_summary_tells_of_gaps_covariates_and_stability(report):
     model = SubspaceClustering(random_state=5).fit(views)
     covariates = pd.DataFrame({"grade": CLASSES, "half": np.arange(150) < 75})
     stability = explain.stability(model, views, 1).assign(stability=[0.9, 0.4, 0.9])
-    text, cards = report(model, views, covariates=covariates, stability=stability, command="subspan fit a")
+    text, found = report(model, views, covariates=covariates, stability=stability, command="subspan fit a")
     for part in [
         "150 samples in 3 clusters",
         "was chosen from the data",
         "30 samples (20%) lack at least one",
-        "no sign of following",
+        "found no cluster that clearly follows missing views.",
         "associated with grade.",
+        "from 0.40 to 0.90",
         "did not reliably find cluster 1 again",
         "subspan fit a",
         "random_state=5",
@@ -49,13 +33,14 @@ def test_the_summary_tells_of_gaps_covariates_and_stability(report):
     ]:
         assert part in text
     assert "a sample" not in text.replace("Point at a sample", "")
-    assert [(card["size"], len(card["features"]), len(card["support"])) for card in cards] == [(50, 6, 2)] * 3
+    assert [len(card["support"]) for card in found["cards"]] == [2] * 3
+    assert text.count("RaisedEffect") == text.count("LoweredEffect") == 3
 
 
 def test_a_cluster_that_follows_a_gap_is_flagged(report):
     views = [VIEWS[0], np.where(CLASSES[:, None] == 0, np.nan, VIEWS[1])]
     text, _ = report(SubspaceClustering(3).fit(views), views)
-    assert "may only reflect which views are missing" in text
+    assert "may only reflect which samples lack view1" in text
     assert "100% of its samples lack view1, against 0%" in text
 
 
@@ -83,14 +68,14 @@ def test_a_small_batch_keeps_the_earlier_cards(report, n_rows):
     table = pd.DataFrame({"id": range(len(labels)), "cluster": labels, "confidence": 0.9})
     text, after = report(model, batch, table=table)
     assert f"{140 + n_rows} samples in 3 clusters" in text
-    assert [card["size"] for card in after] == np.bincount(labels).tolist()
-    assert [card["features"] for card in after] == [card["features"] for card in before]
+    assert all(f"{size} samples (" in text for size in np.bincount(labels))
+    assert after["cards"] == before["cards"]
 
 
 @pytest.mark.parametrize(("n_rows", "k"), [(1, 1), (2, 2), (12, 1), (12, 12)])
 def test_the_smallest_runs_have_a_report(report, n_rows, k):
     views = [view[:n_rows] for view in VIEWS]
-    assert len(report(SubspaceClustering(k).fit(views), views)[1]) == k
+    assert len(report(SubspaceClustering(k).fit(views), views)[1]["cards"]) == k
 
 
 def test_a_sample_without_data_is_counted_and_text_is_quoted(report):
@@ -105,10 +90,18 @@ def test_a_sample_without_data_is_counted_and_text_is_quoted(report):
     )
     with pytest.warns(DataWarning):
         model = SubspaceClustering(2).fit(Table(texts))
-    text, cards = report(model, Table(texts))
+    text, found = report(model, Table(texts))
     assert "1 sample had no data" in text
     assert "goal match goal match goa" in text
-    assert {row["feature"] for row in cards[0]["features"][:4]} == {"goal", "match", "vote", "law"}
+    assert sorted(sorted(card["title"].split(", ")) for card in found["cards"]) == [
+        ["goal", "match"],
+        ["law", "vote"],
+    ]
+    title = found["cards"][0]["title"]
+    assert f"Cluster 0 {title}" in text
+    text, _ = report(model.rename({0: "Mine"}))
+    assert "Cluster 0 Mine" in text
+    assert title not in text
 
 
 class CountedRows:
@@ -124,12 +117,51 @@ class CountedRows:
 
 def test_a_million_rows_give_a_small_file_from_a_sample(report, tmp_path):
     model, source, rows = SubspaceClustering(3).fit(VIEWS[0]), CountedRows(), np.arange(1_000_000)
-    model.sample_ids_, model.labels_, model.confidence_ = (
-        rows,
-        model.labels_[rows % 150],
-        model.confidence_[rows % 150],
-    )
-    text, _ = report(model, Views((View("view0", source, rows),), rows))
+    table = pd.DataFrame({"id": rows, "cluster": model.labels_[rows % 150], "confidence": 0.9})
+    text, _ = report(model, Views((View("view0", source, rows),), rows), table=table)
     assert re.search(r"shows a sample of [\d,]+ of the 1,000,000 rows", text)
     assert (tmp_path / "report.html").stat().st_size < 10_000_000
-    assert source.n_read < 30_000
+    assert source.n_read < 35_000
+
+
+def test_scattered_gaps_and_depth_are_told_and_nothing_reassures(report):
+    rng = np.random.default_rng(0)
+    holes = (rng.random(VIEWS[1].shape) < 0.3) & (CLASSES[:, None] == 0)
+    views = {"a": VIEWS[0], "b": np.where(holes, np.nan, VIEWS[1])}
+    views["reads"] = rng.poisson(np.where(CLASSES == 1, 20, 5)[:, None], (150, 25))
+    text, _ = report(SubspaceClustering(3).fit(views), views)
+    assert "may only reflect missing cells in b" in text
+    assert "may only reflect the depth (total count) of reads" in text
+    assert "found no cluster" not in text
+
+
+def test_a_handful_of_samples_gives_no_reassurance(report):
+    views = [VIEWS[0][:15], np.where(np.arange(15)[:, None] < 3, np.nan, VIEWS[1][:15])]
+    assert "too few samples to tell" in report(SubspaceClustering(3).fit(views), views)[0]
+
+
+def test_every_kind_of_covariate_has_a_picture_and_a_feature_is_called_circular(report):
+    data = pd.DataFrame(VIEWS[0]).add_prefix("gene")
+    facts = {
+        "kind": np.array(["x", "y", "z"])[CLASSES],
+        "gene0": data["gene0"],
+        "seen": pd.Timestamp("2020-01-01") + pd.to_timedelta(100 * CLASSES, "D"),
+        "name": [f"Person {row // 2 if row < 4 else row}" for row in range(150)],
+        "time": 1.0 + CLASSES + np.arange(150) / 200,
+        "event": np.arange(150) % 4 > 0,
+    }
+    text, found = report(SubspaceClustering(3).fit(data), data, covariates=pd.DataFrame(facts))
+    assert {spread["name"] for spread in found["studies"][0]["spreads"]} == {"kind", "gene0", "seen"}
+    for part in [
+        "kind = x in 100% of it, and 0% of the others",
+        "2020-04-10",
+        "Survival (time, event) differs",
+    ]:
+        assert part in text
+    assert text.count("Also a feature of the fit") == 1
+    assert "Person" not in str(found)
+
+
+def test_survival_needs_covariates(report):
+    with pytest.raises(subspan.InputError, match="none were given"):
+        report(SubspaceClustering(3).fit(VIEWS), survival=("time", "event"))

@@ -11,6 +11,7 @@ from subspan.explain.gaps import artifacts, missing_patterns, missingness
 from subspan.explain.outcomes import Survival, survival
 from subspan.explain.resampling import stability
 from subspan.explain.samples import members, sample_map
+from subspan.explain.splits import levels
 from subspan.explain.support import view_support
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "artifacts",
     "associations",
     "distribution",
+    "levels",
     "markers",
     "members",
     "missing_patterns",

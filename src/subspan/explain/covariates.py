@@ -20,7 +20,7 @@ _MOST_LEVELS = 50
 # Whole numbers with no more values than this are codes, such as a site or a batch, and have no order.
 _MOST_CODES = 10
 _DRAWS = 1999
-_QUANTILES = {"low": 0.05, "q1": 0.25, "median": 0.5, "q3": 0.75, "high": 0.95}
+QUANTILES = {"low": 0.05, "q1": 0.25, "median": 0.5, "q3": 0.75, "high": 0.95}
 
 _Result = tuple[str, int, float, float, str]
 """The test, the samples used, the effect, the p-value and the finding in words."""
@@ -48,7 +48,7 @@ def associations(covariates: Any, labels: Any, *, survival: Pair | Iterable[Pair
     pairs, suspects = censored_columns(table, as_pairs(survival))
     kept = sample_rows(np.zeros(len(table), int), _MOST_ROWS)
     table, clusters = table.iloc[kept], clusters[kept]
-    rows = [(pair_name(pair), *_test_times(table, clusters, pair)) for pair in pairs]
+    rows: list[tuple[Any, ...]] = [(pair_name(pair), *_test_times(table, clusters, pair)) for pair in pairs]
     rows += [
         (name, *(_untested(column.count(), MAY_BE_CENSORED) if name in suspects else _test(column, clusters)))
         for name, column in table.items()
@@ -82,7 +82,7 @@ def spread_of(column: pd.Series, clusters: Array) -> pd.DataFrame:
     )
     if is_ordered:
         groups = rows.groupby("cluster")["value"]
-        quantiles = {name: groups.quantile(share) for name, share in _QUANTILES.items()}
+        quantiles = {name: groups.quantile(share) for name, share in QUANTILES.items()}
         return pd.DataFrame({"samples": groups.size()} | quantiles).reset_index()
     counts = rows.groupby(["cluster", "value"]).size().rename("samples").reset_index()
     return counts.assign(share=counts["samples"] / counts.groupby("cluster")["samples"].transform("sum"))
@@ -90,7 +90,7 @@ def spread_of(column: pd.Series, clusters: Array) -> pd.DataFrame:
 
 def as_pairs(survival: Any) -> list[Pair]:
     items = [survival] if isinstance(survival, str) else list(survival or ())
-    pairs = items if all(isinstance(item, tuple | list) for item in items) else [items]
+    pairs: list[Any] = items if all(isinstance(item, tuple | list) for item in items) else [items]
     if any(len(pair) != 2 or pair[0] == pair[1] for pair in pairs):
         raise InputError(
             f"survival takes two columns, (time, event), or a list of such pairs, not {survival!r}."
@@ -135,7 +135,7 @@ def _test(column: pd.Series, clusters: Array) -> _Result:
 
 def _test_times(table: pd.DataFrame, clusters: Array, pair: Pair) -> _Result:
     times, events = follow_up(table, *pair)
-    n_samples = np.count_nonzero(np.isfinite(times + events))
+    n_samples = int(np.isfinite(times + events).sum())
     found = compare_times(times, events, clusters, *pair) if n_samples else None
     if found is None or np.isnan(found.p_value):
         return _untested(n_samples, "no event while two clusters were followed")

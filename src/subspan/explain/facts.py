@@ -109,7 +109,7 @@ def _times(column: pd.Series) -> Array:
     if column.dtype.kind == "M":
         return np.full(len(column), np.nan)
     if column.dtype.kind == "m":
-        column = column / pd.Timedelta(days=1)
+        column = column.dt.total_seconds() / 86_400
     times = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
     return np.where(np.isfinite(times) & (times >= 0), times, np.nan)
 
@@ -137,7 +137,7 @@ def _has(words: Iterable[str], *kinds: re.Pattern[str]) -> bool:
 def _is_time(column: pd.Series, words: list[str]) -> bool:
     if "age" in words or not _has(words, _TIME, _ENDPOINT):
         return False
-    return column.nunique() > 2 and np.isfinite(_times(column)).any()
+    return column.nunique() > 2 and bool(np.isfinite(_times(column)).any())
 
 
 def _is_event(column: pd.Series, words: list[str]) -> bool:

@@ -54,7 +54,8 @@ def titles(X: Any, labels: Any, *, mask: Any = None) -> pd.Series:
 
 
 def titles_from(found: pd.DataFrame) -> pd.Series:
-    raised = clear_markers(found).query("effect > 0")
+    # A word that every text has weighs more in the short ones, and names nothing.
+    raised = clear_markers(found).query("effect > 0 and mean_in > 2 * mean_out")
     return raised.groupby("cluster")["feature"].agg(_title).rename("title")
 
 

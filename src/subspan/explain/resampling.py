@@ -12,7 +12,7 @@ from subspan.explain.sampling import cohort_of, labelled, last_input
 from subspan.progress import track
 from subspan.views import Views, distinct_rows
 
-_SHARE = 0.8
+SHARE = 0.8
 _MOST_ROWS = 10_000
 
 
@@ -45,7 +45,7 @@ def stability(
     rng = np.random.default_rng(0)
     overlaps = np.full((n_resamples, len(clusters)), np.nan)
     for overlap in track(overlaps, "Resampling", n_resamples):
-        rows = np.sort(rng.permutation(len(codes))[: min(int(np.ceil(_SHARE * len(codes))), _MOST_ROWS)])
+        rows = np.sort(rng.permutation(len(codes))[: min(int(np.ceil(SHARE * len(codes))), _MOST_ROWS)])
         subset, present = views.subset(rows), np.unique(codes[rows])
         subset = Views(tuple(view for view in subset if view.observed.any()), subset.ids)
         refit = clone(model).set_params(n_clusters=min(len(present), len(distinct_rows(subset)[0])))

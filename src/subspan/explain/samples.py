@@ -13,24 +13,25 @@ from subspan.views import Views
 _MOST_POINTS = 3000
 
 
+def last_labels(model: Any) -> pd.DataFrame:
+    """The id, cluster and confidence of each row of the model's last call."""
+    return pd.DataFrame({"id": model.sample_ids_, "cluster": model.labels_, "confidence": model.confidence_})
+
+
 def placed_samples(
-    model: Any, views: Views, cohort: Any, most: int = _MOST_POINTS
+    model: Any, views: Views, labels: pd.DataFrame, cohort: Any, most: int = _MOST_POINTS
 ) -> tuple[pd.DataFrame, Array]:
-    """About `most` labelled samples, indexed by row number, and their unit-length coordinates."""
-    rows = np.flatnonzero(model.labels_ >= 0)
-    rows = rows[sample_rows(model.labels_[rows], most)]
-    if hasattr(model, "latent_"):
+    """About `most` rows of `labels`, which has one for each of `views`, and their unit-length coordinates."""
+    clusters = labels["cluster"].to_numpy()
+    rows = np.flatnonzero(clusters >= 0)
+    rows = rows[sample_rows(clusters[rows], most)]
+    if model.offers("latent_"):
+        fitted = pd.Index(model.sample_ids_).astype(str).get_indexer(pd.Index(views.ids[rows]).astype(str))
         parts = [model.latent_] if model.latent_.size else model.completed_views_.values()
-        points = np.hstack([part[rows] for part in parts])
+        points = np.hstack([part[fitted] for part in parts])
     else:
         points = model.transform(views.subset(rows), **cohort_of(rows, cohort, views.n_samples))
-    return described(model, rows), unit_rows(np.asarray(points, np.float32))
-
-
-def described(model: Any, rows: Array) -> pd.DataFrame:
-    """The id, cluster and confidence of some rows of the model's last call."""
-    columns = {"id": model.sample_ids_, "cluster": model.labels_, "confidence": model.confidence_}
-    return pd.DataFrame({name: column[rows] for name, column in columns.items()}, rows)
+    return labels.iloc[rows], unit_rows(np.asarray(points, np.float32))
 
 
 def sample_map(model: Any, X: Any, *, mask: Any = None, cohort: Any = None) -> pd.DataFrame:
@@ -44,7 +45,8 @@ def sample_map(model: Any, X: Any, *, mask: Any = None, cohort: Any = None) -> p
         `id`, `cluster`, `confidence`, `earlier`, `x`, `y`. After a batch, rows that the model remembers
         from before come last, with `earlier` true and no confidence.
     """
-    return mapped(*with_remembered(model, *placed_samples(model, last_input(model, X, mask), cohort)))
+    views, labels = last_input(model, X, mask), last_labels(model)
+    return mapped(*with_remembered(model, *placed_samples(model, views, labels, cohort), labels))
 
 
 def mapped(samples: pd.DataFrame, points: Array) -> pd.DataFrame:
@@ -52,16 +54,18 @@ def mapped(samples: pd.DataFrame, points: Array) -> pd.DataFrame:
     return samples.assign(x=x, y=y)
 
 
-def with_remembered(model: Any, samples: pd.DataFrame, points: Array) -> tuple[pd.DataFrame, Array]:
-    """A batch's samples followed by some that the model keeps from before, which are marked `earlier`."""
+def with_remembered(
+    model: Any, samples: pd.DataFrame, points: Array, given: pd.DataFrame
+) -> tuple[pd.DataFrame, Array]:
+    """The samples, then some that the model keeps and that are not among those `given`, as `earlier`."""
     samples = samples.assign(earlier=False).astype({"confidence": float})
-    if not hasattr(model, "remembered") or len(model.batches_) < 2:
+    if not model.offers("remembered") or len(model.batches_) < 2:
         return samples, points
     ids, labels, coordinates = model.remembered()
     # Ids that are only row numbers recur in every batch, so the id alone does not tell.
-    shared = pd.Index(model.sample_ids_).isin(ids)
-    in_batch = set(zip(model.sample_ids_[shared], model.labels_[shared], strict=True))
-    rows = np.flatnonzero([pair not in in_batch for pair in zip(ids, labels, strict=True)])
+    shared = given[given["id"].isin(ids)]
+    is_given = set(zip(shared["id"], shared["cluster"], strict=True))
+    rows = np.flatnonzero([pair not in is_given for pair in zip(ids, labels, strict=True)])
     rows = rows[sample_rows(labels[rows], _MOST_POINTS // 2)]
     kept = pd.DataFrame({"id": ids[rows], "cluster": labels[rows], "confidence": np.nan, "earlier": True})
     both = pd.concat([part for part in (samples, kept) if len(part)], ignore_index=True)
@@ -79,10 +83,11 @@ def members(model: Any, X: Any, top: int = 5, *, mask: Any = None, cohort: Any =
     DataFrame
         `id`, `cluster`, `confidence`, `role`; indexed by row number in `X`.
     """
-    return chosen_members(model, *placed_samples(model, last_input(model, X, mask), cohort), top)
+    views, labels = last_input(model, X, mask), last_labels(model)
+    return chosen_members(labels, *placed_samples(model, views, labels, cohort), top)
 
 
-def chosen_members(model: Any, samples: pd.DataFrame, points: Array, top: int) -> pd.DataFrame:
+def chosen_members(labels: pd.DataFrame, samples: pd.DataFrame, points: Array, top: int) -> pd.DataFrame:
     likeness = np.zeros(len(samples))
     for rows in samples.groupby("cluster").indices.values():
         # Squared, so that it also suits a subspace, whose members point every way.
@@ -91,8 +96,8 @@ def chosen_members(model: Any, samples: pd.DataFrame, points: Array, top: int) -
     by_cluster = ranked.groupby("cluster")["cluster"]
     typical = ranked[by_cluster.cumcount() < np.minimum(top, by_cluster.transform("size") / 2)]
 
-    doubt = pd.Series(model.confidence_).drop(typical.index)
-    least = doubt.groupby(model.labels_[doubt.index]).nsmallest(top).drop(-1, errors="ignore")
-    borderline = described(model, least.index.get_level_values(-1).to_numpy(int))
+    others = labels[["cluster", "confidence"]].drop(typical.index)
+    least = others.groupby("cluster")["confidence"].nsmallest(top).drop(-1, errors="ignore")
+    borderline = labels.iloc[least.index.get_level_values(-1).to_numpy(int)]
     both = pd.concat([typical.assign(role="typical"), borderline.assign(role="borderline")])
     return both.sort_values("cluster", kind="stable")

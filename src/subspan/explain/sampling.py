@@ -42,11 +42,16 @@ def labelled(X: Any, labels: Any, mask: Any = None) -> tuple[Views, Array, Array
     return views if placed.all() else views.subset(placed), clusters, codes
 
 
-def last_input(model: Any, X: Any, mask: Any = None) -> Views:
-    """`X` as views, which must be the samples that `model.labels_` describes."""
+def seen_input(model: Any, X: Any, mask: Any = None) -> Views:
+    """Data that the model has been given before, as views."""
     # That call has already warned of whatever is odd in this data.
     with warnings.catch_warnings(action="ignore", category=DataWarning):
-        views = model._later_input(X, mask)
+        return model._later_input(X, mask)
+
+
+def last_input(model: Any, X: Any, mask: Any = None) -> Views:
+    """`X` as views, which must be the samples that `model.labels_` describes."""
+    views = seen_input(model, X, mask)
     if not np.array_equal(views.ids, model.sample_ids_):
         raise InputError(
             f"Expected the {len(model.sample_ids_):,} samples of the last fit or partial_fit, in their "

@@ -1,95 +1,90 @@
-"""The card of each cluster, as plain values that a later report can read back."""
+"""What sets each cluster apart: from the data at hand, an earlier page, or the rows that the model keeps."""
 
-import base64
-import io
-import json
-import os
-import re
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from PIL import Image
 
 from subspan import explain
-from subspan.features.stacks import fit_images, unit_range
+from subspan.explain.features import clear_markers, titles_from
+from subspan.report.roster import Roster, last_batch
+from subspan.report.stored import Record, records
 from subspan.views import Views
 
-Card = dict[str, Any]
-
 _MOST_CARDS = 150
-_MOST_FEATURES = 6
-_THUMBNAIL_SIDE = 64
-# A batch with this many members of a cluster describes it well enough to replace its earlier card.
-_ENOUGH_MEMBERS = 50
-# Change the id when cards change their keys, so that an earlier release's cards are not read.
-_STORED_CARDS = re.compile(rb'<script id="cards-1" type="application/json">(.*?)</script>', re.DOTALL)
+_MOST_FEATURES = 15
+# With this many members of a cluster, and as many others, new data describes it as well as any earlier did.
+_ENOUGH = 50
+# With fewer, hardly a marker stands out from chance.
+_FEW = 10
 
 
-def earlier_cards(path: str | os.PathLike[str] | None) -> dict[int, Card]:
-    """The cards in an earlier report. That file may be gone or edited, which costs only its cards."""
-    try:
-        found = _STORED_CARDS.search(Path(path).read_bytes()) if path else None
-        return {card["cluster"]: card for card in json.loads(found[1])} if found else {}
-    except (OSError, ValueError):
-        return {}
+def shown_clusters(roster: Roster) -> list[int]:
+    """The new clusters and the largest, in order of id."""
+    largest = roster.totals["size"].nlargest(_MOST_CARDS).index
+    return sorted(list(dict.fromkeys([*roster.newcomers, *largest]))[:_MOST_CARDS])
 
 
 def cluster_cards(
-    model: Any,
-    views: Views,
-    placed: pd.DataFrame,
-    members: pd.DataFrame,
-    earlier: dict[int, Card],
-) -> list[Card]:
-    """Cards for the largest clusters, in order of id."""
-    totals = placed.groupby("cluster")["confidence"].agg(["size", "mean"])
-    counts = pd.Series(model.labels_).value_counts()
-    features = support = flagged = pd.DataFrame({"cluster": []})
-    if len(members):
-        features = explain.markers(views, model.labels_, _MOST_FEATURES)
-        # Among thousands of columns, some differ by two or three standard errors by chance alone.
-        features = features[features["effect"].abs() > np.maximum(3.5 * features["error"], 0.3)]
-        support = explain.view_support(views, model.labels_).dropna() if len(views) > 1 else support
-        flagged = explain.missingness(views, model.labels_).query("flagged")
-    parts = {"features": features, "support": support, "flags": flagged, "members": _shown(members, views)}
-    records: dict[tuple[Any, str], list[Any]] = {}
-    for name, frame in parts.items():
-        for row in frame.to_dict("records"):
-            records.setdefault((row["cluster"], name), []).append(row)
-
-    batch = len(getattr(model, "batches_", [0])) - 1
-    cards = []
-    for cluster, size, confidence in totals.nlargest(_MOST_CARDS, "size").sort_index().itertuples():
-        card: Card = {name: records.get((cluster, name), []) for name in parts}
-        card |= {"cluster": cluster, "batch": batch, "seen": int(counts.get(cluster, 0))}
-        if cluster in earlier:
-            # Features are told against the other clusters, so the batch must hold enough of those too.
-            evidence = min(card["seen"], views.n_samples - card["seen"])
-            card = earlier[cluster] if evidence < min(earlier[cluster]["seen"], _ENOUGH_MEMBERS) else card
-        cards.append(card | {"size": size, "confidence": confidence})
-    return cards
+    roster: Roster, views: Views | None, labels: pd.DataFrame, earlier: list[Record]
+) -> list[Record]:
+    """A card for each cluster shown. `labels` has the roster's row for each of `views`."""
+    wanted = shown_clusters(roster)
+    cards = {
+        card["cluster"]: card
+        for card in earlier
+        if card["cluster"] not in roster.changed_since(card["scope"])
+    }
+    if views is not None:
+        cards |= _better(cards, _described(roster, views, labels, wanted), _ENOUGH)
+    lacking = [cluster for cluster in wanted if cluster not in cards or cards[cluster]["evidence"] < _FEW]
+    is_partial = views is None or last_batch(roster.model) > 0
+    if lacking and is_partial and roster.model.offers("remembered_rows"):
+        cards |= _better(cards, _from_memory(roster, lacking), _FEW)
+    return [cards[cluster] for cluster in wanted if cluster in cards]
 
 
-def _shown(members: pd.DataFrame, views: Views) -> pd.DataFrame:
-    """The members with ids as text, and a thumbnail or an excerpt where they have an image or a text."""
-    members = members.assign(id=members["id"].astype(str), picture="", excerpt="")
-    for column, form, show in [("picture", "images", _thumbnail), ("excerpt", "text", _excerpt)]:
-        for view in views.subset(members.index.to_numpy()):
-            if view.form == form:
-                members.loc[view.observed, column] = [show(row) for row in view.rows()]
-                break
-    return members
+def _better(cards: dict[int, Record], fresh: list[Record], enough: int) -> dict[int, Record]:
+    return {
+        card["cluster"]: card
+        for card in fresh
+        if card["cluster"] not in cards or card["evidence"] >= min(cards[card["cluster"]]["evidence"], enough)
+    }
 
 
-def _thumbnail(image: Any) -> str:
-    levels = image if image.dtype == np.uint8 else 255 * unit_range(fit_images(image[None], image.shape))[0]
-    picture, file = Image.fromarray(levels.astype(np.uint8)), io.BytesIO()
-    picture.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
-    picture.save(file, "WEBP", quality=75, method=0)
-    return base64.b64encode(file.getvalue()).decode()
+def _described(roster: Roster, views: Views, labels: pd.DataFrame, wanted: list[int]) -> list[Record]:
+    clusters = labels["cluster"].to_numpy()
+    if not (counts := labels["cluster"][clusters >= 0].value_counts()).index.isin(wanted).any():
+        return []
+    texts = [view.name for view in roster.model.schema_ if view.form == "text"]
+    features = clear_markers(explain.markers(views, clusters, _MOST_FEATURES, apart=True))
+    titles = titles_from(features[features["view"].isin(texts)]).to_dict()
+    several = len(views) > 1 and len(counts) > 1
+    support = explain.view_support(views, clusters).dropna() if several else pd.DataFrame({"cluster": []})
+    scope = roster.scope(labels["batch"])
+    return [
+        {
+            "cluster": cluster,
+            "scope": scope,
+            # Features are told against the other clusters, so the data must hold enough of those too.
+            "evidence": int(min(counts[cluster], counts.sum() - counts[cluster])),
+            "title": titles.get(cluster, ""),
+            "features": records(features[features["cluster"] == cluster]),
+            "support": records(support[support["cluster"] == cluster]),
+        }
+        for cluster in wanted
+        if cluster in counts.index
+    ]
 
 
-def _excerpt(text: str) -> str:
-    return " ".join(text[:400].split())[:90]
+def _from_memory(roster: Roster, wanted: list[int]) -> list[Record]:
+    """Cards for clusters that an edit made, or that came in a batch with nothing to set them against."""
+    views, clusters = roster.model.remembered_rows()
+    sources = {view.name: view.name for view in roster.model.schema_ if view.form == "table"}
+    sources |= {f"{view.name}:terms": view.name for view in roster.model.schema_ if view.form == "text"}
+    named = tuple(replace(view, name=sources[view.name]) for view in views if view.name in sources)
+    if not named:
+        return []
+    labels = pd.DataFrame({"cluster": clusters, "batch": -1})
+    cards = _described(roster, Views(named, np.arange(len(clusters))), labels, wanted)
+    return [card | {"scope": card["scope"] | {"batches": []}} for card in cards]

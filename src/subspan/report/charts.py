@@ -5,49 +5,68 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from subspan.explain.outcomes import numbers_at_risk
 from subspan.plot.marks import (
     BATCH_COLORS,
     INK,
     cluster_changes,
     color,
     convergence_curves,
+    dashes,
     label_places,
+    largest_curves,
+    recorded,
+    risk_times,
     shape,
 )
+from subspan.report.roster import Roster
+from subspan.report.stored import Record
 
 Chart = dict[str, Any]
 
 _MOST_DISCS = 25
+_CURVE_HEIGHT, _ROW_HEIGHT = 260, 20
 
 
-def charts(model: Any, points: pd.DataFrame) -> dict[str, Chart]:
-    """The charts that this model has data for, by the id of the element that shows each."""
-    found = {"map": _map(points)}
-    if len(getattr(model, "k_evidence_", ())):
-        found["evidence"] = _evidence(model.k_evidence_)
-    if len(getattr(model, "batches_", ())) > 1:
-        found["timeline"] = _timeline(model.batches_, cluster_changes(model))
+def charts(roster: Roster, findings: Record) -> dict[str, Chart]:
+    """The charts that there is data for, by the id of the element that shows each.
+
+    They hold no user's text, since plotly would read it as markup.
+    """
+    model, found = roster.model, {}
+    if findings["map"]:
+        found["map"] = _map(pd.DataFrame(findings["map"]["points"]))
+    if len(evidence := recorded(model, "k_evidence_")) > 1:
+        found["evidence"] = _evidence(evidence)
+    if len(batches := recorded(model, "batches_")) > 1:
+        found["timeline"] = _timeline(batches, cluster_changes(model))
+    if len(roster.sizes_by_batch):
+        found["sizes"] = _sizes(roster.sizes_by_batch, roster.newcomers)
     if not (curves := convergence_curves(model)).empty:
         found["convergence"] = _convergence(curves)
+    for number, study in enumerate(findings["studies"]):
+        for place, survival in enumerate(study["survival"]):
+            found[f"survival-{number}-{place}"] = _survival(pd.DataFrame(survival["curves"]))
     return found
 
 
 def _map(points: pd.DataFrame) -> Chart:
-    """Ids go in `customdata`, which plotly never renders: the page's own script shows them, as text."""
+    """`customdata` is each point's place among the findings' points, whose ids the page shows as text."""
     size = 9 if len(points) < 500 else 7 if len(points) < 1500 else 5
-    points = points.astype({"id": str, "x": float, "y": float, "confidence": float}).round(2)
+    # A small batch among many earlier points would otherwise leave the map blank.
+    pale = 0.25 if points["earlier"].mean() < 0.8 else 0.45
     traces = [
         {
             "x": group["x"].tolist(),
             "y": group["y"].tolist(),
-            "customdata": list(zip(group["id"], group["cluster"], _values(group["confidence"]), strict=True)),
+            "customdata": group.index.tolist(),
             "mode": "markers",
             "hoverinfo": "none",
             "marker": {
                 "color": color(cluster),
                 "symbol": shape(cluster),
                 "size": size,
-                "opacity": 0.2 if is_earlier else 0.85,
+                "opacity": pale if is_earlier else 0.85,
             },
         }
         for (is_earlier, cluster), group in reversed(list(points.groupby(["earlier", "cluster"])))
@@ -99,6 +118,71 @@ def _timeline(batches: pd.DataFrame, changes: list[str]) -> Chart:
     return _chart(bars, "Batch (0 is the first fit)", "Rows", barmode="stack")
 
 
+def _sizes(sizes: pd.DataFrame, newcomers: list[int]) -> Chart:
+    lines = [
+        _series(
+            f"cluster {cluster}",
+            sizes.index,
+            size.where(size.shift(-1) != 0),
+            mode="lines+markers+text" if len(sizes) < 30 else "lines+text",
+            line=_line(cluster) | {"width": 4 if cluster in newcomers else 1.5},
+            text=[""] * (len(sizes) - 1) + [f" {cluster}" * (cluster in newcomers or sizes.shape[1] < 7)],
+            textposition="middle right",
+            cliponaxis=False,
+            hoverinfo="x+y+name",
+        )
+        for cluster, size in sizes.items()
+    ]
+    chart = _chart(lines, "Batch (0 is the first fit)", "Samples so far", showlegend=False)
+    chart["layout"]["yaxis"]["rangemode"] = "tozero"
+    return chart
+
+
+def _survival(curves: pd.DataFrame) -> Chart:
+    """Kaplan-Meier curves, over a second axis that holds the numbers at risk."""
+    times, curves = risk_times(curves), largest_curves(curves)
+    at_risk, traces = numbers_at_risk(curves, times), []
+    for row, (cluster, curve) in enumerate(curves.groupby("cluster")):
+        name, ticked = f"cluster {cluster}", curve[curve["censored"] > 0]
+        tick = {"symbol": "line-ns-open", "size": 7, "color": color(cluster)}
+        counts = {
+            "text": [f"{count:,}" for count in at_risk.loc[cluster]],
+            "mode": "text",
+            "cliponaxis": False,
+        }
+        traces += [
+            _series(
+                name, curve["time"], curve["survival"], mode="lines", line=_line(cluster) | {"shape": "hv"}
+            ),
+            _series(name, ticked["time"], ticked["survival"], mode="markers", marker=tick, hoverinfo="skip"),
+            _series(name, times, pd.Series(row, times), yaxis="y2", hoverinfo="skip", **counts),
+        ]
+    table = _ROW_HEIGHT * len(at_risk)
+    height = _CURVE_HEIGHT + 80 + table
+    chart = _chart(traces, "Time", "Share without the event", showlegend=False, height=height + 40)
+    layout, last = chart["layout"], float(curves["time"].max())
+    layout["margin"] |= {"t": 24, "b": 16}
+    layout["xaxis"] |= {"tickvals": times.tolist(), "tickmode": "array", "range": [-0.06 * last, 1.02 * last]}
+    layout["yaxis"] |= {"domain": [1 - _CURVE_HEIGHT / height, 1], "range": [0, 1.03], "tickformat": ".0%"}
+    layout["yaxis2"] = {
+        "domain": [0, table / height],
+        "range": [len(at_risk) - 0.5, -0.5],
+        "tickvals": list(range(len(at_risk))),
+        "ticktext": [f'<span style="color:{color(one)}">●</span> {one}' for one in at_risk.index],
+        **dict.fromkeys(["showgrid", "zeroline"], False),
+        "fixedrange": True,
+    }
+    heading = {"text": "<b>At risk</b>", "x": 0, "y": table / height, "xshift": -44, "showarrow": False}
+    layout["annotations"] = [
+        heading | {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
+    ]
+    return chart
+
+
+def _line(cluster: Any) -> Chart:
+    return {"color": color(cluster), "dash": dashes(cluster)}
+
+
 def _convergence(curves: pd.DataFrame) -> Chart:
     lines = [
         _series(str(name), curves.index, curve, mode="lines", line={"color": color(number)})
@@ -119,10 +203,13 @@ def _series(name: str, x: Any, y: pd.Series, **style: Any) -> Chart:
 
 
 def _chart(traces: list[Chart], across: str, up: str, **layout: Any) -> Chart:
-    few = max(traces[0]["x"]) - min(traces[0]["x"]) < 25
-    xaxis = {"title": {"text": across}, "showgrid": False, "zeroline": False} | ({"dtick": 1} if few else {})
-    margin = {"l": 64, "r": 16, "t": 24, "b": 48}
-    return {
-        "data": traces,
-        "layout": {"xaxis": xaxis, "yaxis": {"title": {"text": up}}, "margin": margin, **layout},
+    """The axes are fixed, so that a finger on a chart scrolls the page."""
+    few = max(traces[0]["x"]) - min(traces[0]["x"]) < 13
+    xaxis = {"title": {"text": across}, "showgrid": False, "zeroline": False, "fixedrange": True}
+    axes = {
+        "xaxis": xaxis | ({"dtick": 1} if few else {}),
+        "yaxis": {"title": {"text": up}, "fixedrange": True},
     }
+    margin = {"l": 56, "r": 24, "t": 36, "b": 48}
+    legend = {"orientation": "h", "y": 1.06, "yanchor": "bottom", "traceorder": "normal"}
+    return {"data": traces, "layout": axes | {"margin": margin, "legend": legend, "dragmode": False} | layout}

@@ -1,0 +1,67 @@
+"""The findings that a page carries as JSON, for the next page to keep those that it cannot make again."""
+
+import json
+import os
+import re
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jinja2.utils import htmlsafe_json_dumps
+from markupsafe import Markup
+
+Record = dict[str, Any]
+
+# Change the id when the findings change their keys, and convert the older ones as `_of_first_release` does.
+_ELEMENT = Markup('<script id="findings-2" data-check="{}" type="application/json">{}</script>')
+_STORED = re.compile(rb'<script id="findings-2" data-check="(\d+)" [^>]*>(.*?)</script>', re.DOTALL)
+_FIRST_RELEASE = re.compile(rb'<script id="cards-1" [^>]*>(.*?)</script>', re.DOTALL)
+
+
+def as_element(findings: Record) -> Markup:
+    text = htmlsafe_json_dumps(findings, separators=(",", ":"), allow_nan=False)
+    return _ELEMENT.format(zlib.crc32(text.encode()), text)
+
+
+def read_findings(path: str | os.PathLike[str] | None) -> Record:
+    """What an earlier page found. That file may be gone or edited, which costs only its findings."""
+    empty: Record = {"cards": [], "members": [], "checks": [], "studies": []}
+    empty |= {"map": None, "views": None, "stability": None}
+    try:
+        page = Path(path).read_bytes() if path else b""
+        if (found := _STORED.search(page)) and int(found[1]) == zlib.crc32(found[2]):
+            return empty | json.loads(found[2])
+        if found := _FIRST_RELEASE.search(page):
+            return empty | _of_first_release(json.loads(found[1]))
+    except (OSError, ValueError, KeyError, TypeError):
+        pass
+    return empty
+
+
+def records(frame: pd.DataFrame) -> list[Record]:
+    """A frame's rows as plain values, to seven digits, with None for what is not a number."""
+    names = list(map(str, frame.columns))
+    columns = [[_plain(value) for value in column.tolist()] for _, column in frame.items()]
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _plain(value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, float):
+        return float(f"{value:.7g}") if np.isfinite(value) else None
+    return value if value is None or isinstance(value, int | str) else str(value)
+
+
+def _of_first_release(cards: list[Record]) -> Record:
+    """Release 0.1 kept its cards alone. It did not count events, so any merge or split outdates a card."""
+    return {
+        "members": [member for card in cards for member in card["members"]],
+        "cards": [
+            {key: card[key] for key in ("cluster", "features", "support")}
+            | {"title": "", "evidence": card["seen"]}
+            | {"scope": {"batches": [card["batch"]], "rows": card["seen"], "events": 0}}
+            for card in cards
+        ],
+    }
