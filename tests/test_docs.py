@@ -50,6 +50,8 @@ def write_inputs():
         for name, frame in frames.items():
             frame.to_csv(folder / f"{name}.csv")
     pd.DataFrame({"subtype": classes}, ids).to_csv("subtype.csv")
+    pd.DataFrame({"class": np.take(["Basal", "LumA", "LumB"], classes)}, ids)[:12].to_csv("answers.csv")
+    Path("withdrawn.csv").write_text("P007\nP042\n")
     pd.DataFrame({"age": 40 + 9 * classes + np.arange(150) % 17}, ids).to_csv("clinical.csv")
     savemat("data.mat", {f"X{v + 1}": matrix for v, matrix in enumerate(matrices)} | {"gt": classes + 1})
 

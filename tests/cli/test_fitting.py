@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -120,8 +121,30 @@ def test_a_column_of_text(subspan, table):
         {"body": [" ".join(rng.choice(topics[row % 2], 8)) for row in range(40)], "by": "me"}
     )
     texts.rename_axis("id").to_csv("news.csv")
-    subspan("fit news.csv -k 2 -o out --text-column body --drop by")
+    assert "--encoder" in subspan("fit news.csv -k 2 -o out --text-column body --drop by").stderr
     texts[:4].rename_axis("id").to_csv("later.csv")
     labels = table("out/labels.csv")["cluster"]
     assert accuracy(np.arange(40) % 2, labels.to_numpy()) == 1
     assert table(subspan("predict out later.csv"))["cluster"].tolist() == labels[:4].tolist()
+
+
+def test_levels_are_printed_and_written(subspan, table):
+    result = subspan("fit old/rna.csv old/protein.csv -o out --json")
+    facts, model, labels = json.loads(result.stdout), load("out/model.subspan"), table("out/labels.csv")
+    assert (facts["levels"], facts["structure"]) == (model.levels_, "firm")
+    assert "Levels: 3 (stability" in result.stderr
+    assert labels.columns[4:].tolist() == [f"level_{count}" for count in model.levels_]
+    assert all((labels[f"level_{count}"] == model.labels_at(count)).all() for count in model.levels_)
+    assert json.loads(subspan("inspect out --json").stdout).items() <= facts.items()
+
+
+def test_noise_is_called_weak(subspan):
+    np.save("noise.npy", np.random.default_rng(0).normal(size=(200, 10)))
+    assert "structure is weak" in subspan("fit noise.npy -o out").stderr
+
+
+@pytest.mark.parametrize("weights", ["rna=3 --view-weights protein=1", "rna=3,protein=1", "rna=3"])
+def test_geometry_and_view_weights_can_be_overruled(subspan, weights):
+    subspan(f"fit old/rna.csv old/protein.csv -k 3 -o out --geometry subspaces --view-weights {weights}")
+    model = load("out/model.subspan")
+    assert (model.geometry_, model.view_weights_) == ("subspaces", {"rna": 0.75, "protein": 0.25})

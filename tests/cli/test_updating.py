@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 import sys
@@ -145,3 +146,23 @@ def test_batches_without_ids_that_differ_only_past_single_precision_are_both_tak
     subspan("fit old.npy -k 3 -o out")
     subspan("update out same.npy")
     assert len(table("out/labels.csv")) == 100
+
+
+def test_a_dry_run_tells_what_the_update_then_does(subspan, snapshot):
+    before = snapshot()
+    planned = json.loads(subspan(f"update run {NEW} --dry-run --json").stdout)
+    assert snapshot() == before
+    done = json.loads(subspan(f"update run {NEW} --json").stdout)
+    assert done == planned | {"dry_run": False, "changed": True}
+    assert (done["known"] + done["new"] + done["doubtful"], len(done["new_clusters"])) == (80, 1)
+    again = json.loads(subspan(f"update run {NEW} --json").stdout)
+    assert (again.keys(), again["changed"], again["skipped"]) == (done.keys(), False, 80)
+
+
+@pytest.mark.parametrize("line", ["update run rna.csv", "predict run rna.csv", "impute run rna.csv -o out"])
+def test_other_units_are_refused_unless_the_user_insists(subspan, table, snapshot, line):
+    (table("same/rna.csv") * 1000).to_csv("rna.csv")
+    before, result = snapshot(), subspan(line, 2)
+    assert "--no-check-scale" in result.stderr
+    assert (result.stdout, snapshot()) == ("", before)
+    subspan(f"{line} --no-check-scale")

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from subspan.cli.console import answer
 from subspan.cli.options import (
     READING_HELP,
     Cohort,
@@ -18,6 +19,17 @@ from subspan.cli.options import (
     command,
     count_or_auto,
 )
+from subspan.errors import InputError
+
+Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
+Known = Annotated[Path | None, Option(metavar="FILE", help="Ids and class names, for any of the samples.")]
+Unchecked = Annotated[bool, Option("--no-check-scale", help="Take rows that seem to be in other units.")]
+Survival = Annotated[
+    list[str] | None, Option(metavar="TIME,EVENT", help="Covariates to compare by the log-rank test.")
+]
+RunFiles = Annotated[
+    list[str] | None, Argument(help="The run's files; a view that is given again starts the next batch.")
+]
 
 app = typer.Typer(
     add_completion=False,
@@ -52,15 +64,22 @@ def fit(
     k: Annotated[str, Option("-k", "--clusters", metavar="N", help="The number of clusters.")] = "auto",
     method: Annotated[str, Option(metavar="auto|gmpmvc|jssc", help="The default, or a paper's.")] = "auto",
     seed: Annotated[int, Option(metavar="S", min=0, max=2**32 - 1, help="The random seed.")] = 0,
+    known: Known = None,
+    geometry: Annotated[
+        str | None, Option(metavar="neighbors|subspaces", help="How samples are linked.")
+    ] = None,
+    view_weights: Annotated[
+        list[str] | None, Option(metavar="VIEW=W", help="A view's weight; one not named has 1.")
+    ] = None,
     cohort: Cohort = None,
     covariates: Covariates = None,
+    survival: Survival = None,
     stability: Annotated[bool, Option("--stability", help="Refit on subsets to test each cluster.")] = False,
     preprocessing: Annotated[
         list[str] | None, Option(metavar="[VIEW=]RECIPE", help="How to prepare every view, or one.")
     ] = None,
     encoder: Annotated[
-        str | None,
-        Option(metavar="NAME|DIR", help="A pretrained image model, such as facebook/dinov2-small."),
+        list[str] | None, Option(metavar="[VIEW=]NAME|DIR", help="A pretrained model of images or text.")
     ] = None,
     param: Annotated[
         list[str] | None, Option(metavar="NAME=VALUE", help="Any other parameter of the method.")
@@ -68,6 +87,7 @@ def fit(
     device: Device = None,
     scheduler: Scheduler = None,
     force: Force = False,
+    as_json: Json = False,
     reading: Any,
 ) -> None:
     """Cluster the samples, and write labels, a model and a report."""
@@ -76,16 +96,10 @@ def fit(
     from subspan.cli.models import new_model
 
     n_clusters = count_or_auto(k, "-k", 1)
-    model = new_model(
-        method,
-        n_clusters,
-        seed,
-        preprocessing,
-        parameters=param,
-        encoder=(encoder and [encoder]) or None,
-        device=device,
-    )
-    fit_run(out, model, Request(files, reading, cohort, covariates, scheduler), stability, force)
+    by_view = (preprocessing, view_weights, encoder)
+    model = new_model(method, n_clusters, seed, *by_view, param, geometry=geometry, device=device)
+    request = Request(files, reading, cohort, scheduler=scheduler)
+    answer(as_json, fit_run, out, model, request, known, covariates, survival, stability, force)
 
 
 @app.command(epilog=READING_HELP)
@@ -95,6 +109,7 @@ def predict(
     files: Files,
     *,
     novelty: Annotated[bool, Option("--novelty", help="Add how unlike every cluster each row is.")] = False,
+    unchecked: Unchecked = False,
     cohort: Cohort = None,
     device: Device = None,
     scheduler: Scheduler = None,
@@ -104,7 +119,7 @@ def predict(
     from subspan.cli.applying import print_labels
     from subspan.cli.inputs import Request
 
-    print_labels(folder, Request(files, reading, cohort, scheduler=scheduler), novelty, device)
+    print_labels(folder, Request(files, reading, cohort, scheduler=scheduler), novelty, not unchecked, device)
 
 
 @app.command(epilog=READING_HELP)
@@ -114,18 +129,84 @@ def update(
     files: Files,
     *,
     new: Annotated[str, Option(metavar="N", help="The number of new clusters in the batch.")] = "auto",
+    known: Known = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show what would happen, and change nothing.")] = False,
+    unchecked: Unchecked = False,
     cohort: Cohort = None,
     covariates: Covariates = None,
+    survival: Survival = None,
     device: Device = None,
     scheduler: Scheduler = None,
+    as_json: Json = False,
     reading: Any,
 ) -> None:
     """Add a batch to a run: keep the known clusters and find new ones."""
     from subspan.cli.inputs import Request
     from subspan.cli.updating import update_run
 
-    request = Request(files, reading, cohort, covariates, scheduler)
-    update_run(folder, request, count_or_auto(new, "--new", 0), device)
+    request, n_new = Request(files, reading, cohort, scheduler=scheduler), count_or_auto(new, "--new", 0)
+    answer(
+        as_json,
+        update_run,
+        folder,
+        request,
+        n_new,
+        known,
+        covariates,
+        survival,
+        not unchecked,
+        dry_run,
+        device,
+    )
+
+
+@app.command(epilog=READING_HELP)
+@command
+def suggest(
+    folder: RunFolder,
+    files: Files,
+    *,
+    count: Annotated[int, Option("-n", metavar="N", min=1, help="How many samples to ask about.")] = 20,
+    unchecked: Unchecked = False,
+    cohort: Cohort = None,
+    scheduler: Scheduler = None,
+    reading: Any,
+) -> None:
+    """Print the samples whose classes would teach most, as a CSV to fill in for --known."""
+    from subspan.cli.inputs import Request
+    from subspan.cli.known import print_suggestions
+
+    print_suggestions(folder, Request(files, reading, cohort, scheduler=scheduler), count, not unchecked)
+
+
+@app.command(epilog=READING_HELP)
+@command
+def edit(
+    folder: RunFolder,
+    files: RunFiles = None,
+    *,
+    merge: Annotated[list[str] | None, Option(metavar="A,B", help="Join cluster B to cluster A.")] = None,
+    split: Annotated[list[str] | None, Option(metavar="A[=N]", help="Divide a cluster in two, or N.")] = None,
+    k: Annotated[str | None, Option("-k", "--clusters", metavar="K", help="Change their number.")] = None,
+    name: Annotated[list[str] | None, Option(metavar="A=NAME", help="Name a cluster.")] = None,
+    forget: Annotated[Path | None, Option(metavar="FILE", help="Remove these ids for good.")] = None,
+    cohort: Cohort = None,
+    scheduler: Scheduler = None,
+    reading: Any,
+) -> None:
+    """Merge, split or name a run's clusters, or remove rows from it."""
+    from subspan.cli.editing import Edits, edit_run, forget_rows
+    from subspan.cli.inputs import Request
+
+    request = Request(files or [], reading, cohort, scheduler=scheduler)
+    if not (merge or split or k or name or forget):
+        raise InputError("Say what to change: --merge, --split, --clusters, --name or --forget.")
+    if forget and (merge or split or k or name):
+        raise InputError("--forget cannot be undone, and so takes no other edit with it.")
+    if forget:
+        return forget_rows(folder, forget, request.command)
+    n_clusters = None if k is None else count_or_auto(k, "--clusters", 1)
+    return edit_run(folder, request, Edits(merge or [], split or [], n_clusters, name or []))
 
 
 @app.command()
@@ -135,6 +216,44 @@ def undo(folder: RunFolder) -> None:
     from subspan.cli.undoing import undo_run
 
     undo_run(folder)
+
+
+@app.command(epilog=READING_HELP)
+@command
+def report(
+    folder: RunFolder,
+    files: RunFiles = None,
+    *,
+    covariates: Covariates = None,
+    survival: Survival = None,
+    figures: Annotated[
+        Path | None, Option(metavar="DIR", help="Save each figure as SVG and each table as CSV.")
+    ] = None,
+    cohort: Cohort = None,
+    scheduler: Scheduler = None,
+    reading: Any,
+) -> None:
+    """Write a run's report again, with no refit."""
+    from subspan.cli.inputs import Request
+    from subspan.cli.reporting import report_run
+
+    report_run(
+        folder, Request(files or [], reading, cohort, scheduler=scheduler), covariates, survival, figures
+    )
+
+
+@app.command()
+@command
+def export(
+    folder: RunFolder,
+    *,
+    out: Annotated[Path, Option("-o", "--out", metavar="FILE", help="Where to write the model.")],
+    force: Force = False,
+) -> None:
+    """Write a model for `predict` that holds no row and no id."""
+    from subspan.cli.models import export_model
+
+    export_model(folder, out, force)
 
 
 @app.command(epilog=READING_HELP)
@@ -149,6 +268,7 @@ def impute(
     extension: Annotated[
         str | None, Option("--format", metavar="csv|parquet|npy", help="By default, that of the input.")
     ] = None,
+    unchecked: Unchecked = False,
     scheduler: Scheduler = None,
     force: Force = False,
     reading: Any,
@@ -157,7 +277,7 @@ def impute(
     from subspan.cli.applying import write_imputed
     from subspan.cli.inputs import Request
 
-    write_imputed(folder, Request(files, reading, scheduler=scheduler), out, extension, force)
+    write_imputed(folder, Request(files, reading, scheduler=scheduler), out, extension, not unchecked, force)
 
 
 @app.command()
@@ -168,6 +288,7 @@ def score(
         Path, Argument(metavar="TRUTH", help="A table of classes, or a file with labels in it.")
     ],
     *,
+    as_json: Json = False,
     reading: Any,
 ) -> None:
     """Print ACC, NMI and ARI against known classes, joined by id.
@@ -176,16 +297,16 @@ def score(
     """
     from subspan.cli.scoring import print_scores
 
-    print_scores(labels, truth, reading)
+    answer(as_json, print_scores, labels, truth, reading)
 
 
 @app.command(epilog=READING_HELP)
 @command
-def inspect(files: Files, *, reading: Any) -> None:
+def inspect(files: Files, *, as_json: Json = False, reading: Any) -> None:
     """Show how files are read and overlap, or describe a run."""
     from subspan.cli.inspecting import print_description
 
-    print_description(files, reading)
+    answer(as_json, print_description, files, reading)
 
 
 @app.command()

@@ -19,15 +19,17 @@ from subspan.atomic import atomic_write
 from subspan.blocks import row_blocks
 from subspan.cli.console import say
 from subspan.cli.inputs import Input, Request, opened
-from subspan.cli.models import need, open_model
+from subspan.cli.labels import with_names
+from subspan.cli.models import need, open_model, scale_keyword
 from subspan.errors import InputError, listed, warn
 from subspan.estimators.base import check_choice
 from subspan.io.files import stem_and_suffix
 from subspan.io.writers import VIEW_WRITERS, write_csv
 from subspan.progress import track
-from subspan.views import ViewSchema
+from subspan.views import Views, ViewSchema
 
 T = TypeVar("T")
+_Impute = Callable[[Views], dict[str, Any]]
 
 _BLOCK_CELLS = 2**23
 
@@ -41,23 +43,26 @@ def _by_block(function: Callable[[Input], T], given: Input, cells: int, descript
     return (Context().run(function, given.subset(rows)) for rows in track(blocks, description, len(blocks)))
 
 
-def print_labels(folder: Path, request: Request, novelty: bool, device: str | None) -> None:
+def print_labels(
+    folder: Path, request: Request, novelty: bool, check_scale: bool, device: str | None
+) -> None:
     model, reading = open_model(folder, device)
     if novelty:
         need(model, "novelty_score", "score novelty")
     with opened(request.inheriting(reading), model) as given:
-        tables = _by_block(partial(_labels, model, novelty), given, 32 + model.n_clusters_, "Labelling")
-        for number, table in enumerate(tables):
-            write_csv(sys.stdout.buffer, table.round(4), header=not number)
+        label = partial(_labels, model, novelty, scale_keyword(model, check_scale))
+        for number, table in enumerate(_by_block(label, given, 32 + model.n_clusters_, "Labelling")):
+            table = with_names(table.round(4), "cluster", model.cluster_names_)
+            write_csv(sys.stdout.buffer, table, header=not number)
     sys.stdout.buffer.flush()
 
 
-def _labels(model: Any, novelty: bool, block: Input) -> pd.DataFrame:
+def _labels(model: Any, novelty: bool, keywords: dict[str, Any], block: Input) -> pd.DataFrame:
     views = block.views
-    if not hasattr(model, "predict_proba"):
+    if not model.offers("predict_proba"):
         return pd.DataFrame({"cluster": model.predict(views), "confidence": np.nan}, views.ids)
-    shares, has_data = model.predict_proba(views, **block.cohort), views.has_data
-    best = np.asarray(getattr(model, "cluster_ids_", range(shares.shape[1])))[shares.argmax(axis=1)]
+    shares, has_data = model.predict_proba(views, **block.cohort, **keywords), views.has_data
+    best = model.cluster_ids_[shares.argmax(axis=1)]
     confidence = np.where(has_data, shares.max(axis=1).astype(float), 0)
     table = pd.DataFrame({"cluster": np.where(has_data, best, -1), "confidence": confidence}, views.ids)
     return (
@@ -65,7 +70,9 @@ def _labels(model: Any, novelty: bool, block: Input) -> pd.DataFrame:
     )
 
 
-def write_imputed(folder: Path, request: Request, out: Path, extension: str | None, force: bool) -> None:
+def write_imputed(
+    folder: Path, request: Request, out: Path, extension: str | None, check_scale: bool, force: bool
+) -> None:
     model, reading = open_model(folder)
     need(model, "impute", "fill gaps")
     views = [view for view in model.schema_ if view.form == "table"]
@@ -88,10 +95,11 @@ def write_imputed(folder: Path, request: Request, out: Path, extension: str | No
         if not force and (taken := [path for path in paths + ids if path.exists()]):
             raise InputError(f"{taken[0]} exists. Choose another place, or replace it with --force.")
         paths[0].parent.mkdir(parents=True, exist_ok=True)
+        impute = partial(model.impute, **scale_keyword(model, check_scale))
         if is_archive:
-            _write_archive(model, given, views, names, out)
+            _write_archive(impute, given, views, names, out)
         else:
-            _write_views(model, given, views, paths, extension)
+            _write_views(impute, given, views, paths, extension)
         for path in ids:
             with atomic_write(path) as file:
                 write_csv(file, pd.DataFrame(index=given.views.ids))
@@ -112,7 +120,7 @@ def _file_names(views: list[ViewSchema], extension: str) -> list[str]:
 
 
 def _write_views(
-    model: Any, given: Input, views: list[ViewSchema], paths: list[Path], extension: str
+    impute: _Impute, given: Input, views: list[ViewSchema], paths: list[Path], extension: str
 ) -> None:
     with ExitStack() as stack:
         files = [stack.enter_context(atomic_write(path)) for path in paths]
@@ -121,18 +129,18 @@ def _write_views(
             for view, file in zip(views, files, strict=True)
         }
         cells = sum(view.row_shape[0] for view in views) * (4 if extension == "csv" else 1)
-        parts = _by_block(
-            lambda part: (part.views.ids, model.impute(part.views)), given, cells, "Filling gaps"
-        )
+        parts = _by_block(lambda part: (part.views.ids, impute(part.views)), given, cells, "Filling gaps")
         for ids, filled in parts:
             for name, add_rows in writers.items():
                 add_rows(ids, dense(filled[name]))
 
 
-def _write_archive(model: Any, given: Input, views: list[ViewSchema], names: list[str], out: Path) -> None:
+def _write_archive(
+    impute: _Impute, given: Input, views: list[ViewSchema], names: list[str], out: Path
+) -> None:
     with tempfile.TemporaryDirectory(dir=out.parent) as scratch:
         paths = [Path(scratch, name) for name in names]
-        _write_views(model, given, views, paths, "npy")
+        _write_views(impute, given, views, paths, "npy")
         if given.data.has_ids:
             paths.append(Path(scratch, "ids.npy"))
             np.save(paths[-1], given.views.ids.astype(str))

@@ -23,10 +23,10 @@ def show(result: str) -> None:
     print(result.encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
-def answer(work: Callable[[], dict[str, Any]], as_json: bool) -> None:
+def answer(as_json: bool, work: Callable[..., dict[str, Any]], *arguments: Any) -> None:
     """Run a command. With `as_json`, what it returns is all of standard output, and its words go aside."""
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
-        result = work()
+        result = work(*arguments)
     if as_json:
         show(json.dumps(_plain(result), indent=1, default=str))
 

@@ -13,11 +13,13 @@ from subspan.cli.fitting import fit_run
 from subspan.cli.inputs import Request
 from subspan.cli.models import new_model
 from subspan.cli.records import commands_in, read_log
+from subspan.cli.reporting import report_run
 from subspan.cli.run import LABELS, REPORT, Run
 from subspan.cli.scoring import print_scores
 from subspan.cli.updating import update_run
 from subspan.datasets import missing_view_plan
 from subspan.io.writers import write_csv
+from subspan.views import Table
 
 _COMMAND = "subspan demo"
 _MISSING = 0.3
@@ -31,13 +33,14 @@ def run_demo(out: Path, force: bool) -> None:
     commands = set(commands_in(read_log(out)))
     force = force or commands == {_COMMAND}
     run.check_free(force)
-    batches, truth = _write_digits(out / "digits")
+    batches, truth, previews = _write_digits(out / "digits")
     show(f"Fitting on the digits {_named(_ARRIVALS[0])}, with {_MISSING:.0%} of the views missing.")
     fit_run(out, new_model("auto", len(_ARRIVALS[0]), 0), _request(batches[0]), force=force)
     for files, digits in zip(batches[1:], _ARRIVALS[1:], strict=True):
         news = f"the digits {_named(digits)} among the known ones" if digits else "known digits only"
         show(f"\nA batch arrives with {news}; the model is not told.")
         update_run(out, _request(files))
+    report_run(out, Request([]), truth, previews=previews)
     show("\nAll batches against the true digits:")
     print_scores(out / LABELS, truth, {})
     show(f"\nOpen {out / REPORT} in a browser. The input tables are in {out / 'digits'}.")
@@ -63,8 +66,8 @@ def _views(images: Array) -> dict[str, pd.DataFrame]:
     }
 
 
-def _write_digits(folder: Path) -> tuple[list[list[str]], Path]:
-    """Each batch's files, and the file of true digits."""
+def _write_digits(folder: Path) -> tuple[list[list[str]], Path, Table]:
+    """Each batch's files, the file of true digits, and their pictures."""
     digits = load_digits()
     order, mask = missing_view_plan(len(digits.target), 3, _MISSING)
     truth = pd.DataFrame({"digit": digits.target[order]}, [f"scan{number:04}" for number in order])
@@ -87,4 +90,4 @@ def _write_digits(folder: Path) -> tuple[list[list[str]], Path]:
         path.parent.mkdir(parents=True, exist_ok=True)
         with atomic_write(path) as file:
             write_csv(file, table)
-    return batches, folder / "truth.csv"
+    return batches, folder / "truth.csv", Table(digits.images[order], truth.index)

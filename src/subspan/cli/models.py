@@ -4,8 +4,9 @@ import ast
 from pathlib import Path
 from typing import Any
 
+from subspan.cli.console import say
 from subspan.cli.records import read_log
-from subspan.cli.run import MODEL, Run
+from subspan.cli.run import FILES, MODEL, Run
 from subspan.errors import InputError
 
 
@@ -92,7 +93,26 @@ def set_parameters(model: Any, parameters: dict[str, Any]) -> None:
 
 
 def need(model: Any, ability: str, purpose: str) -> None:
-    if not hasattr(model, ability):
+    if ability in model.offered and not model.offers(ability):
+        raise InputError(f"This model was exported for predict alone, and cannot {purpose}.")
+    if not model.offers(ability):
         raise InputError(
             f"The method {model.method!r} cannot {purpose}. Fit with the default method for that."
         )
+
+
+def scale_keyword(model: Any, check_scale: bool) -> dict[str, bool]:
+    """`check_scale`, for the methods that check."""
+    return {"check_scale": check_scale} if model.offers("check_scale") else {}
+
+
+def export_model(folder: Path, out: Path, force: bool) -> None:
+    model, _ = open_model(folder)
+    need(model, "export", "be exported")
+    if out.resolve() in [(folder / name).resolve() for name in ("", *FILES)]:
+        raise InputError(f"{out} is the run's own. Choose another place.")
+    if out.exists() and not force:
+        raise InputError(f"{out} exists. Choose another place, or replace it with --force.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    model.export(out)
+    say(f"Wrote {out}, which `subspan predict` takes in place of the run.")

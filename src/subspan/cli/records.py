@@ -65,9 +65,11 @@ class Records:
             start += batch["rows"]
         return None
 
-    def with_batch(self, labels: pd.DataFrame, views: Views, has_ids: bool, command: str) -> "Records":
+    def with_batch(
+        self, labels: pd.DataFrame, number: int, views: Views, has_ids: bool, command: str
+    ) -> "Records":
         """After a fit or an update with these rows; `labels` has them and all earlier ones."""
-        batch = {"command": command, "rows": views.n_samples, "digest": _digest(views)}
+        batch = {"batch": number, "command": command, "rows": views.n_samples, "digest": _digest(views)}
         seen = np.concatenate([self.seen, _hashes(views, has_ids)])
         return Records(labels, seen, self.log | {"batches": [*self.log["batches"], batch]})
 
@@ -90,7 +92,7 @@ class Records:
             batch
             | {"command": _redacted(batch["command"], names)}
             | {"edits": [_redacted(line, names) for line in batch.get("edits", ())]}
-            | ({"digest": ""} if number in touched else {})
+            | ({"digest": ""} if batch.get("batch", number) in touched else {})
             for number, batch in enumerate(self.log["batches"])
         ]
         seen = self.seen[~np.isin(self.seen[:, 1], _owners(ids))]
