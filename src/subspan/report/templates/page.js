@@ -10,7 +10,7 @@ const [map, tip, search, found] = ["map", "tip", "search", "found"].map(element)
 // Charts
 
 const rings = charts.map?.data.push({
-  x: [], y: [], mode: "markers", hoverinfo: "skip",
+  uid: "rings", x: [], y: [], mode: "markers", hoverinfo: "skip",
   marker: { symbol: "circle-open", size: 20, color: "#000", line: { width: 3 } },
 }) - 1;
 const font = { family: "system-ui, sans-serif", color: "#1e293b" };
