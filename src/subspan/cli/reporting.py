@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Collection, Iterable
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import compress, groupby
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,13 @@ import numpy as np
 import pandas as pd
 
 from subspan.atomic import atomic_write
-from subspan.cli.console import counted, say, show
-from subspan.cli.inputs import Input, Request, aligned, opened
+from subspan.cli.batches import opened_again
+from subspan.cli.console import say, show
+from subspan.cli.inputs import Request, aligned
 from subspan.cli.models import open_model
-from subspan.cli.records import Records, commands_in, read_records
+from subspan.cli.records import commands_in, read_records
 from subspan.cli.run import REPORT, Run
-from subspan.errors import InputError, listed, warn
+from subspan.errors import InputError, listed
 from subspan.explain.covariates import MAY_BE_CENSORED
 from subspan.explain.facts import Pair, follow_up
 from subspan.io import Dataset
@@ -55,11 +56,9 @@ def report_run(
     with run.locked():
         model, options = open_model(folder)
         records = read_records(folder)
-        with opened(request.inheriting(options), model) if request.files else nullcontext() as everything:
-            data, views, cohort = None, None, None
-            if everything:
-                given = _in_run(everything, records, folder)
-                data, views, cohort = given.data, given.views, given.cohort
+        reading_again = opened_again(request.inheriting(options), model, records)
+        with reading_again if request.files else nullcontext() as given:
+            data, views, cohort = (given.data, given.views, given.cohort) if given else (None, None, None)
             labels, commands = records.labels, commands_in(records.log)
             facts = read_facts(covariates, survival, data, views.ids if views else labels.index, labels.index)
             extras: Record = {"figures": figures, "previews": previews}
@@ -68,18 +67,6 @@ def report_run(
             )
     say(f"Wrote {folder / REPORT}" + f", and its figures and tables to {figures}" * bool(figures))
     show_tests(tests)
-
-
-def _in_run(given: Input, records: Records, folder: Path) -> Input:
-    places, ids = records.locate(given.views, given.data.has_ids)
-    if not len(places):
-        raise InputError(
-            f"These files hold none of the samples of {folder}. Give those of its fit or of an update."
-        )
-    if (n_others := given.views.n_samples - len(np.unique(places))) > 0:
-        warn(f"The report leaves out {counted(n_others, 'sample')} that {folder} does not have.")
-    given = given.subset(places)
-    return replace(given, views=replace(given.views, ids=ids))
 
 
 def read_facts(

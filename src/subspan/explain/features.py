@@ -37,7 +37,7 @@ def markers(X: Any, labels: Any, top: int = 10, *, apart: bool = False, mask: An
         _strongest(views, view, codes, top) for view in views if view.form != "images" and view.observed.any()
     ]
     if not any(len(part) for part in found):
-        return pd.DataFrame(columns=_COLUMNS)
+        return pd.DataFrame(columns=_COLUMNS, dtype=float)
     table = pd.concat(part for part in found if len(part))
     table = table.assign(side=apart & (table["effect"] < 0))
     table = table.sort_values(["cluster", "side", "strength"], ascending=[True, True, False])
