@@ -10,9 +10,10 @@ if TYPE_CHECKING:
     from subspan.estimators.jssc import JSSC
     from subspan.estimators.subspace import SubspaceClustering
     from subspan.io import read
+    from subspan.scverse import annotate
     from subspan.views import Table
 
-__all__ = ["GMPMVC", "JSSC", "InputError", "SubspaceClustering", "Table", "load", "read"]
+__all__ = ["GMPMVC", "JSSC", "InputError", "SubspaceClustering", "Table", "annotate", "load", "read"]
 
 # Names resolve on first use, so that `subspan --help` does not wait for scikit-learn.
 _HOMES = {
@@ -21,6 +22,7 @@ _HOMES = {
     "InputError": "errors",
     "SubspaceClustering": "estimators.subspace",
     "Table": "views",
+    "annotate": "scverse",
     "load": "estimators.base",
     "read": "io",
 }

@@ -83,11 +83,10 @@ def frame_ids(frame: Any) -> pd.Index:
 
 
 def _id_column(frame: Any) -> pd.Series | None:
-    for at, name in enumerate(frame.columns.tolist()):
-        if names_samples(str(name)):
-            cells = _column(frame, at)
-            if _is_strings(cells) or (cells.dtype.kind != "f" and cells.is_unique):
-                return cells
+    for at, (name, kind) in enumerate(zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True)):
+        is_named = kind.kind != "f" and names_samples(str(name))
+        if is_named and (_is_strings(cells := _column(frame, at)) or cells.is_unique):
+            return cells
     return None
 
 
@@ -141,6 +140,8 @@ def split_frame(
     Columns that are named like labels or ids are left out, unless the caller has `chosen` them one by one.
     """
     names, place = [str(column) for column in frame.columns.tolist()], f"view {name!r}"
+    if len(like) == 1 and like[0].features is not None and names == like[0].features.tolist():
+        return {like[0].name: _part(frame, ids, "numbers", place)}
     if len(set(names)) < len(names):
         repeated = pd.Index(names)[pd.Index(names).duplicated()].unique()
         raise InputError(f"In {place}, each column must appear once; repeated: {listed(repeated)}.")
