@@ -130,7 +130,7 @@ def test_a_second_set_of_labels_is_named_and_is_no_view():
 
 def test_two_cells_of_views_ask_which():
     io.savemat("set.mat", {"train": cell(VIEWS), "noisy": cell(ZEROED), "y": CLASSES})
-    with pytest.raises(InputError, match=r"'train', 'noisy'.*--views"):
+    with pytest.raises(InputError, match=r"'train', 'noisy'.*views="):
         read("set.mat")
     assert_holds_the_set(read("set.mat", views="train"), np.ones((12, 3)))
     assert list(read("set.mat", views=["train1", "train3"])) == ["train1", "train3"]

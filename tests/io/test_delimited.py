@@ -99,7 +99,7 @@ def test_a_workbook_with_two_tables_asks_which(table):
     with pd.ExcelWriter("book.xlsx") as book:
         table().set_axis(range(101, 113)).rename_axis("id").to_excel(book, sheet_name="rna")
         table(prefix="p").to_excel(book, sheet_name="protein")
-    with pytest.raises(InputError, match=r"book.xlsx.*'rna', 'protein'.*--views"):
+    with pytest.raises(InputError, match=r"book.xlsx.*'rna', 'protein'.*views="):
         read("book.xlsx")
     assert read("book.xlsx", views="rna")["book"].ids[:2].tolist() == ["101", "102"]
 
@@ -115,7 +115,7 @@ def test_numeric_ids_are_found_or_asked_about(table):
     frame = table().rename_axis("tube")
     assert from_text(frame.set_axis(pd.Index(range(101, 113), name="tube")).to_csv()).index[0] == "101"
     scattered = frame.set_axis(pd.Index(np.arange(12) * 7 + 100, name="tube")).to_csv()
-    with pytest.raises(InputError, match=r"t.csv.*'tube'.*--id-column"):
+    with pytest.raises(InputError, match=r"t.csv.*'tube'.*id_column="):
         from_text(scattered)
     assert from_text(scattered, id_column="tube").shape == (12, 4)
     assert from_text(scattered, id_column="none").shape == (12, 5)
@@ -157,7 +157,7 @@ def test_numbers_as_people_write_them():
 
 def test_thousands_or_fraction_is_asked():
     text = "id\ta\tb\nx\t1,234\t7\ny\t12\t3,100\n"
-    with pytest.raises(InputError, match=r"'1,234'.*--decimal"):
+    with pytest.raises(InputError, match=r"'1,234'.*decimal="):
         from_text(text)
     assert from_text(text, decimal=".").iloc[0, 0] == 1234
     assert from_text(text, decimal=",").iloc[0, 0] == 1.234
@@ -165,7 +165,7 @@ def test_thousands_or_fraction_is_asked():
 
 def test_a_decimal_comma_far_down_is_not_read_as_thousands():
     rows = "".join(f"s{row}\t{row % 7}\t2\n" for row in range(300))
-    with pytest.raises(InputError, match=r"row 'last', column 'a'.*--decimal"):
+    with pytest.raises(InputError, match=r"row 'last', column 'a'.*decimal="):
         from_text(f"id\ta\tb\n{rows}last\t1,500\t2\n")
 
 
@@ -185,9 +185,9 @@ def test_a_total_row_is_left_out_and_named(table):
         ("id,a,b\nx,1,2\ny,3,4,5\n", "t.csv, line 3 has 4 field"),
         ("id,a,b\nx,1,2\n,3,4\n", "t.csv, data row 2 has no id"),
         ('id,a,b\nx,1,2\nw,1,2\nv,1,2\n"y,3,4\n', "t.csv"),
-        ("id,a,b\nx\xe9,1,2\n".encode("cp1252"), "t.csv is not UTF-8.*--encoding"),
-        ("id,a,b\nx,1,2\n".encode("utf-16"), "t.csv is not UTF-8.*--encoding"),
-        ("id,a,b\nx,1,2\n".encode("utf-16-le"), "t.csv is not UTF-8.*--encoding"),
+        ("id,a,b\nx\xe9,1,2\n".encode("cp1252"), "t.csv is not UTF-8.*encoding="),
+        ("id,a,b\nx,1,2\n".encode("utf-16"), "t.csv is not UTF-8.*encoding="),
+        ("id,a,b\nx,1,2\n".encode("utf-16-le"), "t.csv is not UTF-8.*encoding="),
     ],
 )
 def test_a_broken_table_is_refused_with_its_place(text, message):
@@ -206,5 +206,5 @@ def test_options_override_each_decision():
     [{"sep": "ab"}, {"decimal": "x"}, {"encoding": "nope"}, {"skip_rows": -1}, {"samples_in": "up"}],
 )
 def test_a_bad_option_is_named(options):
-    with pytest.raises(InputError, match="--" + next(iter(options)).replace("_", "-")):
+    with pytest.raises(InputError, match=next(iter(options)) + "="):
         from_text("id,a\nx,1\n", **options)

@@ -44,7 +44,7 @@ def test_features_in_rows_are_recognised_from_shared_ids(table, corner, turned):
 def test_orientation_that_names_cannot_decide_is_asked(table):
     table().T.to_csv("a.csv")
     table(seed=1).T.to_csv("b.csv")
-    with pytest.raises(InputError, match=r"a.csv.*--samples-in"):
+    with pytest.raises(InputError, match=r"a.csv.*samples_in="):
         read("a.csv", "b.csv")
     assert read("a.csv", "b.csv", samples_in="columns")["b"].values.shape == (12, 4)
     assert read("a.csv", "b.csv", samples_in={"a": "columns", "*": "rows"})["b"].values.shape == (4, 12)
@@ -52,9 +52,9 @@ def test_orientation_that_names_cannot_decide_is_asked(table):
 
 def test_a_lone_table_that_looks_turned_is_asked_about(table):
     absent_patients = table(20, "drug ", 12).drop(["S02", "S05", "S11"]).reindex(table(20).index)
-    for frame in (table(prefix="p").T.rename_axis("Gene symbol"), table().T, absent_patients.T):
+    for frame in (table().T, absent_patients.T):
         frame.to_csv("alone.csv")
-        with pytest.raises(InputError, match=r"alone.csv.*--samples-in"):
+        with pytest.raises(InputError, match=r"alone.csv.*samples_in="):
             read("alone.csv")
 
 
@@ -75,7 +75,7 @@ def test_rows_of_a_turned_table_can_be_labels_or_dropped(table):
     assert data["rna"].features.tolist() == ["gene_b", "gene_c", "gene_d"]
     assert data.labels.nunique() == 2
     table().assign(site=["x", "y"] * 6).T.to_csv("rna.csv")
-    with pytest.raises(InputError, match=r"row 'site'.*--samples-in columns"):
+    with pytest.raises(InputError, match="samples_in='columns'"):
         read("rna.csv")
     np.testing.assert_allclose(read("rna.csv", samples_in="columns", drop="site")["rna"].values, table())
 
@@ -102,7 +102,7 @@ def test_count_tables_that_share_a_first_column_are_asked_about(table):
     counts = table().round().astype(int).set_axis(pd.Index(np.arange(12) * 7 + 100, name="tube"))
     counts.to_csv("a.csv")
     counts[::-1].add_prefix("p").to_csv("b.csv")
-    with pytest.raises(InputError, match="--id-column tube"):
+    with pytest.raises(InputError, match="id_column='tube'"):
         read("a.csv", "b.csv")
 
 
@@ -123,8 +123,8 @@ def test_repeated_feature_names_are_numbered():
 def test_a_text_or_date_column_is_named(table, writer, cells):
     path = {"to_csv": "a.csv", "to_excel": "a.xlsx", "to_parquet": "a.parquet"}[writer]
     getattr(table().assign(visit=cells), writer)(path)
-    with pytest.raises(InputError, match=rf"{path}.*column 'visit'.*--drop"):
-        read(path)
+    with pytest.warns(DataWarning, match=rf"{path}.*set aside: 'visit'"):
+        assert read(path).annotations.columns.tolist() == ["visit"]
     data = read(path, drop="visit")
     assert (data["a"].values.shape, data.annotations.shape) == ((12, 4), (12, 1))
     with pytest.raises(InputError, match="no column 'vist'"):

@@ -67,11 +67,12 @@ def test_npy_is_mapped_and_goes_to_dask_by_path():
 def test_parquet_keeps_integer_ids_nulls_and_labels():
     frame = pd.DataFrame({"a": pd.array([1, None, 3]), "b": [True, False, True], "v": [[1, 2], None, [3, 4]]})
     frame.assign(kind=pd.Categorical(list("xyx"))).set_axis([7, 3, 9]).to_parquet("a.parquet")
-    data = read("a.parquet", label_column="kind")
-    np.testing.assert_array_equal(data["a"].values, [[1, 1, 1, 2], [np.nan, 0, np.nan, np.nan], [3, 1, 3, 4]])
+    data = read("a.parquet", label_column="kind", keep=["a", "b"])
+    np.testing.assert_array_equal(data["a"].values, [[1, 1], [np.nan, 0], [3, 1]])
+    np.testing.assert_array_equal(data["a:v"].values, [[1, 2], [np.nan, np.nan], [3, 4]])
     assert data.labels.to_dict() == {"7": "x", "3": "y", "9": "x"}
     pd.DataFrame({"v": [[1, 2], [3], [4, 5, 6]]}).to_parquet("a.parquet")
-    with pytest.raises(InputError, match="'v' differ in length"):
+    with pytest.raises(InputError, match="'v'.* differ in length"):
         read("a.parquet")
 
 

@@ -1,6 +1,5 @@
-"""From a command's files and options to views, cohorts and covariates."""
+"""From a command's files and options to views and cohorts."""
 
-import inspect
 import shlex
 import sys
 from collections.abc import Iterator
@@ -16,13 +15,13 @@ from subspan.cli.console import counted, say
 from subspan.errors import InputError, listed, require
 from subspan.io import Dataset, read
 from subspan.io.files import read_annotations
+from subspan.io.joining import respelled
 from subspan.io.names import is_counter
 from subspan.io.options import LISTS, Options
 from subspan.io.sources import on_dask
-from subspan.io.table.numbers import to_numbers
 from subspan.views import Views, conform
 
-INHERITED = ("id_column", "label_column", "text_column", "drop", "views")
+INHERITED = ("id_column", "label_column", "text_column", "drop", "keep", "categories", "views", "zeros")
 """Reading options that say what the data means, and so hold for a run's later files too."""
 _YES_NO = {"yes": True, "no": False}
 
@@ -38,7 +37,6 @@ class Request:
     files: list[str]
     reading: dict[str, list[str]] = field(default_factory=dict)
     cohort: str | None = None
-    covariates: Path | None = None
     scheduler: str | None = None
     command: str = field(default_factory=_command_line)
     describes_files: bool = True
@@ -53,12 +51,10 @@ class Input:
     views: Views
     cohort: dict[str, Any]
     """The keyword that carries each sample's cohort to an estimator, or nothing."""
-    covariates: pd.DataFrame | None
 
     def subset(self, rows: Any) -> "Input":
         cohort = {key: labels[rows] for key, labels in self.cohort.items()}
-        covariates = None if self.covariates is None else self.covariates.iloc[rows]
-        return Input(self.data, self.views.subset(rows), cohort, covariates)
+        return Input(self.data, self.views.subset(rows), cohort)
 
 
 def reading_options(reading: dict[str, list[str]]) -> dict[str, Any]:
@@ -99,12 +95,11 @@ def describe_files(data: Dataset) -> list[str]:
 @contextmanager
 def opened(request: Request, model: Any) -> Iterator[Input]:
     """The input for a model, in its form if it is fitted, and on the Dask cluster if one is named."""
-    is_fitted, reading = hasattr(model, "schema_"), request.reading
-    if request.cohort is not None and "cohort" not in inspect.signature(model.fit).parameters:
+    is_fitted, reading = model.__sklearn_is_fitted__(), request.reading
+    if request.cohort is not None and not model.offers("cohort"):
         raise InputError(f"The method {model.method!r} takes no --cohort; the default method does.")
-    options = reading_options(reading) | {"keep_aside": request.cohort}
-    if getattr(model, "encoder", None):
-        options.setdefault("image_size", 224)
+    has_encoder = bool(model.get_params().get("encoder"))
+    options = reading_options(reading) | {"keep_aside": request.cohort, "for_encoder": has_encoder}
     data = read(request.files, like=model if is_fitted else None, **options)
     if request.describes_files:
         say("\n".join(describe_files(data)))
@@ -116,8 +111,7 @@ def opened(request: Request, model: Any) -> Iterator[Input]:
             views = conform(views, model.schema_, True, type(model).__name__)
         say("\n".join(describe_views(views)))
         cohort = {} if request.cohort is None else {"cohort": _cohort(request.cohort, data, views)}
-        covariates = None if request.covariates is None else _covariates(request.covariates, views)
-        yield Input(data, views, cohort, covariates)
+        yield Input(data, views, cohort)
 
 
 def _cluster(address: str) -> Any:
@@ -130,6 +124,8 @@ def _cluster(address: str) -> Any:
 def aligned(table: Any, ids: Any, source: Any) -> Any:
     """A table's rows in the order of the ids: by id, or by position if it has none."""
     ours, theirs = pd.Index(ids).astype(str), table.index.astype(str)
+    theirs = respelled(theirs, ours)
+    ours = respelled(ours, theirs)
     if isinstance(table.index, pd.RangeIndex):
         if len(table) != len(ids):
             raise InputError(
@@ -174,11 +170,3 @@ def _cohort(text: str, data: Dataset, views: Views) -> Any:
     if cohort.isna().any():
         raise InputError(f"--cohort {text} gives no cohort for {listed(cohort.index[cohort.isna()])}.")
     return cohort.astype(str).to_numpy(object)
-
-
-def _covariates(path: Path, views: Views) -> pd.DataFrame:
-    table = aligned(read_annotations(path, Options()), views.ids, path)
-    for name, column in table.items():
-        readings = (to_numbers(column, decimal) for decimal in (None, ","))
-        table[name] = next((numbers for numbers, is_text in readings if not is_text.any()), column)
-    return table

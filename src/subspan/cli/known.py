@@ -14,10 +14,11 @@ from subspan.cli.labels import is_own_column
 from subspan.cli.models import need, open_model
 from subspan.errors import InputError, listed, warn
 from subspan.io.files import read_annotations
-from subspan.io.names import escape, names_labels, unescape
+from subspan.io.names import escape, unescape
 from subspan.io.options import Options
 from subspan.io.writers import write_csv
 from subspan.views import Views
+from subspan.views.names import names_labels
 
 _CLASS = "class"
 _EXCERPT = 300

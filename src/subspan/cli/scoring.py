@@ -11,9 +11,9 @@ from subspan.cli.records import check_whole
 from subspan.cli.run import LABELS, SEEN, Run
 from subspan.errors import InputError, listed, warn
 from subspan.io.files import read_annotations, stem_and_suffix
-from subspan.io.names import names_labels
 from subspan.io.options import Options, options_for
 from subspan.metrics import scores
+from subspan.views.names import names_labels
 
 
 def scores_line(found: dict[str, float], between: str = ", ") -> str:

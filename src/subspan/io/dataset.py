@@ -11,6 +11,7 @@ import pandas as pd
 from subspan.arrays import dense
 from subspan.errors import InputError, listed
 from subspan.io.options import Options
+from subspan.spelling import setting
 from subspan.views import Table, Views, as_views
 
 
@@ -31,8 +32,6 @@ class Contents:
     labels: pd.Series | None = None
     annotations: pd.DataFrame = field(default_factory=pd.DataFrame)
     """Columns about the samples that are no features."""
-    is_sheet: bool = False
-    """Whether it is a table of cells, whose samples may yet prove to be its columns."""
     file_ids: bool = False
     """Whether the ids are the names of files."""
 
@@ -46,7 +45,7 @@ class Dataset(Mapping[str, Table]):
     labels : Series or None
         Classes that a file held, by id or row number. They are for scoring, and are never a view.
     annotations : DataFrame
-        Columns that were dropped, and the `obs` of scverse files.
+        Columns about the samples that were dropped or set aside, and the `obs` of scverse files.
     notes : dict
         For each file, the decisions by which it was read.
     """
@@ -95,8 +94,10 @@ def presence(data: Any, mask: Any = None) -> Any:
 
 
 def chosen(options: Options, present: Any, path: Any) -> list[str]:
-    """The parts of a file that `--views` asks for. A batch for a model may lack some of them."""
+    """The parts of a file that `views` asks for. A batch for a model may lack some of them."""
     absent = [name for name in options.views if name not in present]
     if absent and (not options.known or len(absent) == len(options.views)):
-        raise InputError(f"--views asks for {listed(absent)}, but {path} holds {listed(present, 20)}.")
+        raise InputError(
+            f"{setting('views')} asks for {listed(absent)}, but {path} holds {listed(present, 20)}."
+        )
     return [name for name in options.views if name in present]

@@ -7,9 +7,11 @@ from contextlib import contextmanager
 from typing import Any
 
 from subspan.errors import InputError, MissingExtraError
+from subspan.spelling import setting
 
 LAZY_BYTES = 2**27
 """Parquet and scverse matrices larger than this stay on disk."""
+_FREE_PLACES = 2**22
 _BYTES_PER_INDEX = 64
 """What an id, a position and a result cost for each row or column, however empty it is."""
 
@@ -34,6 +36,12 @@ def check_size(n_bytes: int, path: Any) -> None:
         )
 
 
+def check_filled(n_places: int, n_filled: int, claim: str, path: Any) -> None:
+    """Refuse a small file whose few values would be spread over a vast table."""
+    if n_places > _FREE_PLACES + 100 * n_filled:
+        raise InputError(f"{path} claims {claim}, but holds only {n_filled:,} value(s).")
+
+
 @contextmanager
 def reading(path: Any) -> Iterator[None]:
     """Name the file in whatever goes wrong. Parsers raise errors of every type on damaged input."""
@@ -46,7 +54,7 @@ def reading(path: Any) -> Iterator[None]:
     except UnicodeError as error:
         raise InputError(
             f"{path} is not {getattr(error, 'encoding', 'such').upper()} text. Save it as UTF-8, "
-            "or name its encoding, as in --encoding cp1252 or --encoding utf-16."
+            f"or name its encoding, as in {setting('encoding', 'cp1252')} or {setting('encoding', 'utf-16')}."
         ) from error
     except Exception as error:
         raise InputError(f"{path} is damaged, cut short or of another format ({error}).") from error

@@ -7,11 +7,17 @@ from functools import cached_property
 from typing import Any
 
 from subspan.errors import InputError, listed
+from subspan.spelling import setting
 from subspan.views import ViewSchema
 
-_CHOICES = {"decimal": (".", ","), "samples_in": ("rows", "columns"), "header": (True, False)}
+_CHOICES = {
+    "decimal": (".", ","),
+    "samples_in": ("rows", "columns"),
+    "header": (True, False),
+    "zeros": ("missing", "real"),
+}
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-LISTS = ("drop", "text_column", "views")
+LISTS = ("drop", "keep", "categories", "text_column", "views")
 
 
 @dataclass(frozen=True)
@@ -28,8 +34,13 @@ class Options:
     label_column: str | None = None
     text_column: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
     views: tuple[str, ...] = ()
+    zeros: str | None = None
     image_size: int | None = None
+    for_encoder: bool = False
+    """Whether images go to a pretrained encoder, which wants more pixels."""
     keep_aside: str | None = None
     """A column that is dropped if it is there."""
     name: str = ""
@@ -46,6 +57,12 @@ class Options:
     def known_features(self) -> set[str]:
         return {name for view in self.known.values() if view.features is not None for name in view.features}
 
+    @cached_property
+    def spoken_for(self) -> set[str]:
+        """The columns whose part is settled, and so is not guessed."""
+        stated = {self.label_column or "none", *self.text_column, *self.drop, *self.keep, *self.categories}
+        return (stated - {"none"}) | self.known_features
+
 
 def options_for(name: str, given: Mapping[str, Any], known: Mapping[str, ViewSchema]) -> Options:
     """One file's options. A value may be a dict by file name, in which "*" stands for the other files."""
@@ -60,13 +77,13 @@ def options_for(name: str, given: Mapping[str, Any], known: Mapping[str, ViewSch
 
 
 def _checked(key: str, value: Any) -> Any:
-    flag = "--" + key.replace("_", "-")
+    flag = setting(key)
     if key in LISTS:
         return (value,) if isinstance(value, str) else tuple(map(str, value))
     if key in _CHOICES and value not in _CHOICES[key]:
         raise InputError(f"{flag} must be one of {listed(_CHOICES[key])}, not {value!r}.")
     if key == "sep" and len(value := _SEPARATORS.get(value, value)) != 1:
-        raise InputError(f"--sep must be one character, 'tab' or 'space', not {value!r}.")
+        raise InputError(f"{flag} must be one character, 'tab' or 'space', not {value!r}.")
     if key in ("skip_rows", "image_size"):
         least = 0 if key == "skip_rows" else 1
         if not str(value).isdecimal() or int(value) < least:
@@ -76,5 +93,5 @@ def _checked(key: str, value: Any) -> Any:
         try:
             "".encode(value)
         except LookupError as error:
-            raise InputError(f"--encoding {value!r} is not an encoding; try cp1252 or utf-16.") from error
+            raise InputError(f"{setting(key, value)} is not an encoding; try cp1252 or utf-16.") from error
     return str(value) if key.endswith("_column") else value

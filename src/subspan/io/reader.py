@@ -2,20 +2,22 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from subspan.errors import InputError, listed, warn
+from subspan.errors import InputError, listed
 from subspan.io.dataset import Contents, Dataset
-from subspan.io.files import read_file, stem_and_suffix
-from subspan.io.formats.folder import IMAGES, read_images
-from subspan.io.names import is_counter
+from subspan.io.files import IMAGES, format_module, read_file, stem_and_suffix
+from subspan.io.joining import check_joinable, match_ids
+from subspan.io.names import with_distinct_features
 from subspan.io.options import Options, options_for
-from subspan.io.table.orientation import oriented, with_distinct_features
+from subspan.io.table.orientation import settled
+from subspan.io.table.sheet import Sheet
+from subspan.spelling import setting
 from subspan.views import Table, ViewSchema
+from subspan.views.categories import OneHot, feature_owners
 
 
 def read(*files: Any, like: Any = None, **options: Any) -> Dataset:
@@ -38,6 +40,12 @@ def read(*files: Any, like: Any = None, **options: Any) -> Dataset:
     samples_in : {"rows", "columns"}, optional
     text_column, drop : str or list of str, optional
         Columns to read as documents, and columns or variables to leave out.
+    categories : str or list of str, optional
+        Columns of categories, which together make one view.
+    keep : str or list of str, optional
+        Columns of numbers to use although they look like annotations; in a long table, the values.
+    zeros : {"missing", "real"}, optional
+        What 0 stands for. By default it is missing only in intensities.
     views : str or list of str, optional
         The variables, sheet, modalities, layers or `obsm` entries to take.
     image_size : int, default 64
@@ -63,14 +71,15 @@ def read(*files: Any, like: Any = None, **options: Any) -> Dataset:
     for key, value in options.items():
         if isinstance(value, Mapping) and not known and (unknown := value.keys() - {*names, "*"}):
             raise InputError(
-                f"{key} is given for {listed(unknown)}, but the files are called {listed(names, 20)}."
+                f"{setting(key)} is given for {listed(unknown)}, but the files are {listed(names, 20)}."
             )
     chosen = [options_for(name, options, known) for name in names]
-    contents = [_read_source(paths, own) for (_, paths), own in zip(sources, chosen, strict=True)]
-    contents = oriented(contents, chosen)
+    opened = [_read_source(paths, own) for (_, paths), own in zip(sources, chosen, strict=True)]
+    headings = {name for file in opened if isinstance(file, Sheet) for name in (*file.names, *file.taken)}
+    contents = settled(opened, chosen)
     if not known:
-        _check_columns_exist(contents, chosen)
-    _match_file_ids(contents)
+        _check_columns_exist(contents, chosen, headings)
+    match_ids(contents)
     tables: dict[str, Table] = {}
     for (given, _), file, own in zip(sources, contents, chosen, strict=True):
         if not file.tables:
@@ -86,7 +95,8 @@ def read(*files: Any, like: Any = None, **options: Any) -> Dataset:
                     "into one file."
                 )
             tables[name] = _finished(table)
-    _check_joinable(tables, len(contents), chosen)
+    if len(contents) > 1:
+        check_joinable(list(tables.values()), any(own.id_column for own in chosen))
     notes = {str(file.path): file.notes for file in contents}
     return Dataset(tables, _labels(contents), _annotations(contents), notes)
 
@@ -112,66 +122,44 @@ def named_paths(files: Any) -> list[tuple[str, list[Path]]]:
     return sources + [("images", images)] * bool(images)
 
 
-def _read_source(paths: list[Path], options: Options) -> Contents:
+def _read_source(paths: list[Path], options: Options) -> Contents | Sheet:
     if len(paths) == 1:
         return read_file(paths[0], options)
     folder = Path(os.path.commonpath([path.absolute().parent for path in paths]))
-    return read_images(
+    return format_module("images").read_images(
         paths, [path.absolute().relative_to(folder).as_posix() for path in paths], folder, options
     )
 
 
-def _check_columns_exist(contents: list[Contents], options: list[Options]) -> None:
+def _check_columns_exist(contents: list[Contents], options: list[Options], headings: set[str]) -> None:
     """A mistyped name would leave a label among the features."""
-    found: set[Any] = {"none", options[0].keep_aside}
+    found: set[Any] = {"none", options[0].keep_aside, *headings}
     for file in contents:
         found |= {
             *file.tables,
             *file.annotations.columns,
             getattr(file.labels, "name", "none"),
         }
-    wanted = {name for own in options for name in (*own.drop, *own.text_column, own.label_column or "none")}
-    if absent := sorted(wanted - found):
+    absent = {name for own in options for name in own.spoken_for} - found
+    for table in (table for file in contents for table in file.tables.values() if absent):
+        absent -= {*getattr(table.values, "columns", ()), *(() if table.features is None else table.features)}
+    if absent:
         raise InputError(
-            f"There is no column {listed(absent)} in {listed(str(file.path) for file in contents)}."
+            f"There is no column {listed(sorted(absent))} in {listed(str(file.path) for file in contents)}."
         )
-
-
-def _match_file_ids(contents: list[Contents]) -> None:
-    """Drop the extensions from file names if other views know the samples without them."""
-    ids = (
-        [
-            {name for table in file.tables.values() if table.ids is not None for name in table.ids}
-            for file in contents
-        ]
-        if any(file.file_ids for file in contents)
-        else []
-    )
-    for at, file in enumerate(contents):
-        if not file.file_ids or len(contents) == 1:
-            continue
-        table, others = file.tables[""], set().union(*ids[:at], *ids[at + 1 :])
-        stems = table.ids.map(_without_extension)
-        if others.isdisjoint(table.ids) and stems.isin({*others, *map(_without_extension, others)}).any():
-            file.tables[""] = replace(table, ids=stems)
-            file.labels = None if file.labels is None else file.labels.set_axis(stems)
-            file.notes.append("extensions dropped, to match the other views' ids")
-
-
-def _without_extension(name: str) -> str:
-    return name.removesuffix(PurePosixPath(name).suffix)
 
 
 def _view_name(inner: str, table: Table, file: Contents, options: Options, is_named: bool) -> str:
     outer = options.name
-    among_several = f"{outer}.{inner}" if is_named else inner
-    name = among_several if inner and len(file.tables) > 1 else outer
+    among_several = outer + inner if inner.startswith(":") else f"{outer}.{inner}" if is_named else inner
+    name = among_several if inner and (len(file.tables) > 1 or among_several in options.known) else outer
     if not options.known or name in options.known or (is_named and name == outer and not file.file_ids):
         return name
     if inner in options.known:
         return inner
     # Next month's file has another name, so look for the one view of the model that it could be.
     fitting = [view.name for view in options.known.values() if _could_be(table, view)]
+    fitting = [own for own in fitting if inner.startswith(":") and own.endswith(inner)] or fitting
     if len(fitting) == 1:
         file.notes.append(f"taken for the model's view {fitting[0]!r}")
         return fitting[0]
@@ -189,6 +177,8 @@ def _could_be(table: Table, view: ViewSchema) -> bool:
         return view.form == {1: "text", 2: "table"}.get(len(shape), "images")
     if table.features is None or view.features is None:
         return shape[1:] == view.row_shape
+    if isinstance(table.values, OneHot):
+        return bool((feature_owners(view.features, table.values.columns) >= 0).mean() > 0.8)
     shared = pd.Index(table.features).isin(view.features).sum()
     return bool(shared > 0.8 * max(shape[1], len(view.features)))
 
@@ -198,53 +188,27 @@ def _finished(table: Table) -> Table:
         ids = pd.Index(table.ids)
         if ids.has_duplicates:
             repeated = ids[ids.duplicated()].unique()
-            hint = f" If column {ids.name!r} holds no ids, leave it out with --drop." if ids.name else ""
+            hint = (
+                f" If column {ids.name!r} holds no ids, give {setting('drop', ids.name)}." if ids.name else ""
+            )
             raise InputError(
                 f"In {table.source}, each id must appear once; repeated: {listed(repeated)}.{hint}"
             )
     return with_distinct_features(table)
 
 
-def _check_joinable(tables: dict[str, Table], n_files: int, options: list[Options]) -> None:
-    """Refuse to match rows by numbers that may not be ids, and say when position is all there is."""
-    if n_files == 1:
-        return
-    is_stated = any(own.id_column for own in options)
-    counted = [t for t in tables.values() if t.ids is not None and t.ids.name == "" and is_counter(t.ids)]
-    if len({len(table.ids) for table in counted}) > 1 and not is_stated:
-        raise InputError(
-            f"{listed(table.source for table in counted)} differ in length, and have row numbers where ids "
-            "should be. Save them with ids or, if those numbers do name the samples, give --id-column 1."
-        )
-    unnamed = [table for table in tables.values() if table.ids is None]
-    firsts = pd.Series([t.features[0] for t in unnamed if t.features is not None and _starts_like_ids(t)])
-    if firsts.duplicated().any() and not is_stated:
-        name = firsts[firsts.duplicated()].iloc[0]
-        raise InputError(
-            f"{listed(table.source for table in unnamed)} start with a column {name!r} of distinct whole "
-            f"numbers, which may be ids or a feature. Say which, with --id-column {name} or --id-column "
-            "none."
-        )
-    if unnamed and len({table.values.shape[0] for table in tables.values()}) == 1:
-        warn(f"There are no ids in {listed(t.source for t in unnamed)}, so rows are matched by position.")
-
-
-def _starts_like_ids(table: Table) -> bool:
-    first = pd.Series(table.values[:1000][:, 0]) if isinstance(table.features, pd.Index) else pd.Series()
-    return len(first) > 9 and first.is_unique and bool((first % 1 == 0).all())
-
-
 def _labels(contents: list[Contents]) -> pd.Series | None:
     found = [(file, file.labels) for file in contents if file.labels is not None]
     for file, labels in found:
         file.notes.append(f"labels in {labels.name!r}, used only to score")
-    return (
-        pd.concat([labels for _, labels in found]).dropna().groupby(level=0, sort=False).first()
-        if found
-        else None
-    )
+    return _merged([labels.dropna() for _, labels in found]) if found else None
 
 
 def _annotations(contents: list[Contents]) -> pd.DataFrame:
     frames = [file.annotations for file in contents if not file.annotations.empty]
-    return pd.concat(frames).groupby(level=0, sort=False).first() if frames else pd.DataFrame()
+    return _merged(frames) if frames else pd.DataFrame()
+
+
+def _merged(parts: list[Any]) -> Any:
+    """For each id, the first value that any file gives."""
+    return parts[0] if len(parts) == 1 else pd.concat(parts).groupby(level=0, sort=False).first()

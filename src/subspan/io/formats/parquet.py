@@ -1,149 +1,248 @@
-"""Parquet files. A column of equally long lists, such as embeddings, is that many features."""
+"""Parquet, as one file or a folder of parts, and Arrow's own files. Large Parquet stays on disk."""
 
+import re
 import tempfile
 import threading
+import warnings
+import weakref
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
+import pandas as pd
 
 from subspan.arrays import Array
-from subspan.errors import InputError, require
+from subspan.errors import InputError, listed, require
 from subspan.io import limits
 from subspan.io.dataset import Contents
-from subspan.io.names import is_counter, names_ids, names_labels, unescape
+from subspan.io.formats.records import record_sheet
+from subspan.io.names import is_counter, unescape
 from subspan.io.options import Options
 from subspan.io.sources import RowSource
-from subspan.io.table.columns import set_aside
-from subspan.io.table.ids import take_ids
-from subspan.io.table.sheet import Sheet, feature_values, row_ids
-from subspan.views import Table
+from subspan.io.table import headings
+from subspan.io.table.columns import ZEROS_NOTE, row_contents, with_known_columns
+from subspan.io.table.orientation import settled
+from subspan.io.table.sheet import Sheet, feature_values
+from subspan.views.vectors import vector_table
 
-_LOCK = threading.Lock()
+arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
+
+_HEAD_ROWS = 1000
+_BATCH_CELLS = 2**20
 
 
 def _open(path: Path) -> Any:
-    return require("pyarrow.parquet", "parquet").ParquetFile(path, buffer_size=2**16, pre_buffer=False)
+    return parquet.ParquetFile(path, buffer_size=2**16, pre_buffer=False)
 
 
-def _is_list(kind: Any) -> bool:
-    return "list<" in str(kind)
+def read(path: Path, options: Options) -> Contents | Sheet:
+    if path.suffix.lower() in (".parquet", ".pq"):
+        return read_parts(path, [path], options)
+    return read_facts(path, options)
+
+
+def read_facts(path: Path, options: Options) -> Sheet:
+    if path.suffix.lower() in (".parquet", ".pq"):
+        return _sheet(path, _table(path, [path]))
+    with arrow.OSFile(str(path)) as file:
+        is_stream = file.read_at(6, 0) != b"ARROW1"
+        file.seek(0)
+        return _sheet(
+            path, (arrow.ipc.open_stream if is_stream else arrow.ipc.open_file)(file).read_all(), "Arrow"
+        )
+
+
+def read_parts(path: Path, parts: list[Path], options: Options) -> Contents | Sheet:
+    """The parts as one table."""
+    parts = sorted(parts, key=lambda part: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(part)))
+    sizes, names = [], None
+    for part in parts:
+        with limits.reading(part), _open(part) as file:
+            sizes.append(file.metadata.num_rows)
+            names = names or file.schema_arrow.names
+            if set(names) != set(file.schema_arrow.names):
+                raise InputError(f"{parts[0]} and {part} differ in their columns. Name the files one by one.")
+    head = _table(path, [parts[int(np.argmax(sizes))]], n_rows=_HEAD_ROWS)
+    n_bytes = head.nbytes * sum(sizes) // max(1, len(head))
+    if n_bytes > limits.LAZY_BYTES and (contents := _on_disk(path, parts, head, sum(sizes), options)):
+        return contents
+    limits.check_size(n_bytes, path)
+    return _sheet(path, _table(path, parts), aside=tuple(_partition(path, parts[0])))
+
+
+def _partition(path: Path, part: Path) -> dict[str, str]:
+    """The columns that a part's folders hold, as in site=north/."""
+    return dict(unquote(name).split("=", 1) for name in part.relative_to(path).parts[:-1] if "=" in name)
+
+
+def _table(path: Path, parts: list[Path], columns: list[str] | None = None, n_rows: int = 0) -> Any:
+    tables = []
+    for part in parts:
+        with _open(part) as file:
+            if repeated := [name for name, count in Counter(file.schema_arrow.names).items() if count > 1]:
+                raise InputError(f"In {part}, more than one column is called {listed(repeated, 1)}.")
+            batches = (
+                [batch for batch in [next(file.iter_batches(n_rows), None)] if batch] if n_rows else None
+            )
+            table = (
+                file.read(columns)
+                if batches is None
+                else arrow.Table.from_batches(batches, file.schema_arrow)
+            )
+        for name, value in _partition(path, part).items():
+            if name not in table.column_names and name in (columns or [name]):
+                table = table.append_column(name, arrow.repeat(value, len(table)))
+        tables.append(table)
+    return arrow.concat_tables(tables, promote_options="permissive")
+
+
+def _sheet(path: Path, table: Any, note: str = "Parquet", aside: tuple[str, ...] = ()) -> Sheet:
+    """The columns, after any index that pandas stored."""
+    frame = table.to_pandas()
+    frame.columns, index = frame.columns.map(str), frame.index
+    is_numbering = headings.names_row_numbers(index.name or "") and index.dtype.kind in "iu"
+    frame = frame.reset_index(drop=True)
+    if not (is_numbering and is_counter(index)):
+        frame.insert(0, index.name or "", index.to_flat_index(), allow_duplicates=True)
+    sheet = record_sheet(path, frame, note)
+    return replace(sheet, id_place=None if is_numbering else 0, aside=(*sheet.aside, *aside))
+
+
+def _on_disk(path: Path, parts: list[Path], head: Any, n_rows: int, options: Options) -> Contents | None:
+    """Find the columns' parts from the first rows, and load only those that hold no numbers.
+
+    None if the rows are not the samples, or there is nothing to leave on disk.
+    """
+    sheet = replace(_sheet(path, head, aside=tuple(_partition(path, parts[0]))), partial=True)
+    (contents,) = settled([sheet], [options])
+    stored, sources = {name: name for name in head.column_names}, {}
+    stored |= dict(zip(unescape(head.column_names), head.column_names, strict=True))
+    for key, table in contents.tables.items():
+        if table.values.shape[0] != len(head) or sheet.turned:
+            return None
+        if isinstance(table.values, np.ndarray) and table.features is not None:
+            names = tuple(stored.get(name, "") for name in (table.features if key == "" else [key[1:]]))
+            if not all(names):
+                return None
+            shape, has_gaps = (n_rows, table.values.shape[1]), key == "" and ZEROS_NOTE in contents.notes
+            stamps = tuple((part.resolve(), part.stat().st_mtime_ns) for part in parts)
+            sources[key] = ParquetRows(path, shape, table.values.dtype, stamps, names, has_gaps)
+    if not sources:
+        return None
+    ids = None if sheet.id_place is None else _ids(path, parts, head, sheet)
+    loaded = [table for key, table in contents.tables.items() if key not in sources]
+    wanted = {getattr(contents.labels, "name", None), *options.drop, *contents.tables}
+    wanted |= {name for table in loaded for name in getattr(table.values, "columns", ())}
+    columns = [name for name in head.column_names if name in wanted]
+    cells = _table(path, parts, columns).to_pandas(ignore_metadata=True) if columns else pd.DataFrame()
+    with warnings.catch_warnings(action="ignore"):
+        facts = Sheet(path, cells if ids is None or not columns else cells.set_axis(ids), True, None, [])
+        rest = row_contents(facts, with_known_columns(options, columns))
+    tables = {
+        key: replace(table, values=sources[key], ids=ids) if key in sources else rest.tables[key]
+        for key, table in contents.tables.items()
+    }
+    return replace(rest, tables=tables, notes=[*contents.notes, "read block by block"])
+
+
+def _ids(path: Path, parts: list[Path], head: Any, sheet: Sheet) -> pd.Index:
+    """Made in Arrow, which spares several copies of each string."""
+    import pyarrow.compute as compute
+
+    name = sheet.names[sheet.id_place or 0]
+    index = (head.schema.pandas_metadata or {}).get("index_columns", [])
+    stored = [name] if name in head.column_names else [key for key in index if isinstance(key, str)]
+    if len(stored) != 1:
+        tables = (parquet.read_pandas(part, columns=[]).to_pandas() for part in parts)
+        return pd.Index([str(key) for table in tables for key in table.index], dtype=object, name=name)
+    texts = compute.utf8_trim_whitespace(_table(path, parts, stored)[0].cast(arrow.string())).fill_null("")
+    if (row := compute.index(texts, "").as_py()) >= 0:
+        raise InputError(f"In {path}, data row {row + 1:,} has no id.")
+    is_plain = compute.and_not(compute.string_is_ascii(texts), compute.starts_with(texts, "'"))
+    ids = pd.Index(texts.to_numpy(), dtype=object, name=name, copy=False)
+    return ids if compute.all(is_plain).as_py() else unescape(ids).rename(name)
 
 
 @dataclass(frozen=True)
 class ParquetRows(RowSource):
     """Parquet cannot give single rows, so each row group that is needed is unpacked once to scratch space."""
 
-    widths: tuple[tuple[str, int], ...]
-    """The columns, and how many features each holds."""
-    modified: int
+    parts: tuple[tuple[Path, int], ...]
+    """Each file, and when it was changed."""
+    columns: tuple[str, ...]
+    """Columns of numbers, or one of vectors."""
+    zeros_are_gaps: bool
 
     def _read(self, rows: Array) -> Array:
         with _LOCK:
-            values, starts, unpacked = _scratch(self)
-            for group in set(np.unique(np.searchsorted(starts, rows, "right") - 1).tolist()) - unpacked:
-                self.unpack(values[starts[group] :], [group])
-                unpacked.add(group)
-        return np.asarray(values[rows])
+            scratch = _scratch(self)
+        return scratch.read(rows)
 
-    def unpack(self, out: Array, groups: list[int] | None = None) -> Array:
-        start, step = 0, max(256, 2**21 // self.shape[1])
-        with _open(self.path) as file:
-            for batch in file.iter_batches(step, groups, [name for name, _ in self.widths]):
-                columns = zip(batch.columns, self.widths, strict=True)
-                parts = [self._numbers(column, name, width).T for column, (name, width) in columns]
-                out[start : start + len(batch)] = np.concatenate(parts).T
-                start += len(batch)
+    def batches(self, part: Path, group: int) -> Iterator[Array]:
+        with _open(part) as file:
+            step = max(1024, _BATCH_CELLS // self.shape[1])
+            for batch in file.iter_batches(step, [group], list(self.columns)):
+                values = (
+                    self._vectors(batch[0]) if len(self.columns) < self.shape[1] else self._numbers(batch)
+                )
+                yield np.where(values == 0, np.nan, values) if self.zeros_are_gaps else values
+
+    def _numbers(self, batch: Any) -> Array:
+        if all(
+            arrow.types.is_floating(kind) or arrow.types.is_integer(kind) for kind in set(batch.schema.types)
+        ):
+            return np.asarray(batch.to_tensor(null_to_nan=True, row_major=False))
+        return feature_values(
+            batch.to_pandas(ignore_metadata=True), Sheet(self.path, pd.DataFrame(), True, None, [])
+        )
+
+    def _vectors(self, column: Any) -> Array:
+        width = self.shape[1]
+        if hasattr(column, "value_lengths") and not column.null_count:
+            is_even = (column.value_lengths().to_numpy() == width).all()
+            if is_even and arrow.types.is_primitive(column.type.value_type):
+                return column.flatten().to_numpy(zero_copy_only=False).reshape(-1, width)
+        table = vector_table(column.to_pandas().rename(self.columns[0]), str(self.path))
+        if table is not None and table.values.shape[1] != width:
+            raise InputError(f"In {self.path}, the vectors in column {self.columns[0]!r} differ in length.")
+        return np.full((len(column), width), np.nan) if table is None else table.values
+
+
+class _Scratch:
+    """Unpacked rows in a file that vanishes with the process. Mapping it would count as memory in use."""
+
+    def __init__(self, source: ParquetRows) -> None:
+        self.source, self.row_bytes = source, source.shape[1] * source.dtype.itemsize
+        self.groups, sizes = [], [0]
+        for part, _ in source.parts:
+            metadata = parquet.read_metadata(part)
+            self.groups += [(part, group) for group in range(metadata.num_row_groups)]
+            sizes += [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
+        self.starts, self.unpacked, self.lock = np.cumsum(sizes), set[int](), threading.Lock()
+        self.file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self.file.close)
+
+    def read(self, rows: Array) -> Array:
+        out = np.empty((len(rows), self.source.shape[1]), self.source.dtype)
+        with self.lock:
+            for group in np.flatnonzero(np.diff(np.searchsorted(rows, self.starts))).tolist():
+                if group not in self.unpacked:
+                    self.file.seek(int(self.starts[group]) * self.row_bytes)
+                    for values in self.source.batches(*self.groups[group]):
+                        self.file.write(np.ascontiguousarray(values, self.source.dtype).data)
+                    self.unpacked.add(group)
+            edges = [0, *(np.flatnonzero(np.diff(rows) != 1) + 1).tolist(), len(rows)]
+            for start, stop in pairwise(edges if len(rows) else []):
+                self.file.seek(int(rows[start]) * self.row_bytes)
+                self.file.readinto(out[start:stop].data)
         return out
 
-    def _numbers(self, column: Any, name: str, width: int) -> Array:
-        filled = column.is_valid().to_numpy(zero_copy_only=False) if _is_list(column.type) else None
-        if filled is not None:
-            if (column.drop_null().value_lengths().to_numpy() != width).any():
-                raise InputError(f"In {self.path}, the lists in column {name!r} differ in length.")
-            column = column.flatten()
-        if "string" in str(column.type) or "dictionary" in str(column.type):
-            cells = column.to_pandas().to_frame(name)
-            numbers = feature_values(Sheet(self.path, cells, True, None, []))
-        else:
-            numbers = column.cast(self.dtype.name, safe=False).to_numpy(zero_copy_only=False)
-        if filled is None:
-            return numbers.reshape(-1, 1)
-        rows = np.full((len(filled), width), np.nan, self.dtype)
-        rows[filled] = numbers.reshape(-1, width)
-        return rows
 
-
-@lru_cache(maxsize=32)
-def _scratch(source: ParquetRows) -> tuple[Array, Array, set[int]]:
-    """A mapped file that vanishes with the process, each row group's start, and the groups now in it."""
-    with _open(source.path) as file, tempfile.TemporaryFile() as scratch:
-        sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
-        return np.memmap(scratch, source.dtype, "w+", shape=source.shape), np.cumsum([0, *sizes]), set()
-
-
-def read_parquet_sheet(path: Path, columns: list[str] | None = None) -> Sheet:
-    """Some columns or all, after the index that pandas may have stored."""
-    with _open(path) as file:
-        frame = file.read(columns, use_pandas_metadata=True).to_pandas()
-    frame.columns = frame.columns.map(str)
-    if frame.index.name is not None or frame.index.dtype.kind not in "iu" or not is_counter(frame.index):
-        frame.insert(0, frame.index.name or "", frame.index.to_flat_index(), allow_duplicates=True)
-        return Sheet(path, frame.reset_index(drop=True), True, None, ["Parquet"], id_place=0)
-    return Sheet(path, frame.reset_index(drop=True), True, None, ["Parquet"])
-
-
-def read_parquet(path: Path, options: Options) -> Contents:
-    with _open(path) as file:
-        schema, n_rows = file.schema_arrow, file.metadata.num_rows
-    if repeated := [name for name, count in Counter(schema.names).items() if count > 1]:
-        raise InputError(f"In {path}, more than one column is called {repeated[0]!r}.")
-    index = (schema.pandas_metadata or {}).get("index_columns", [])
-    kinds = {field.name: field.type for field in schema if field.name not in index}
-    typed = {options.id_column, options.label_column, *options.text_column, *options.drop, *list(kinds)[:2]}
-    # Only the columns that may be something other than features are read now.
-    doubtful = [
-        name
-        for name, kind in kinds.items()
-        if (name in options.drop or not _is_list(kind))
-        and (name in typed or names_ids(name) or names_labels(name) or not _is_number(kind))
-    ]
-    sheet = read_parquet_sheet(path, doubtful)
-    sheet.unread = len(kinds) - len(doubtful)
-    take_ids(sheet, options)
-    contents = set_aside(sheet, options)
-    feature_values(sheet)
-    left = set(sheet.names) | (kinds.keys() - doubtful)
-    widths = tuple((name, _width(path, name, kind)) for name, kind in kinds.items() if name in left)
-    if not widths:
-        return contents
-    features = [
-        f"{name}_{at}" if _is_list(kinds[name]) else name for name, width in widths for at in range(width)
-    ]
-    is_single = all(str(getattr(kinds[name], "value_type", kinds[name])) == "float" for name, _ in widths)
-    dtype = np.dtype(np.float32 if is_single else np.float64)
-    values: Any = ParquetRows(path.resolve(), (n_rows, len(features)), dtype, widths, path.stat().st_mtime_ns)
-    if n_rows * len(features) * dtype.itemsize <= limits.LAZY_BYTES:
-        values = values.unpack(np.empty(values.shape, dtype))
-    else:
-        contents.notes.append("read block by block")
-    table = Table(values, row_ids(sheet), unescape(features), str(path))
-    contents.tables = {"": table, **contents.tables}
-    return contents
-
-
-def _is_number(kind: Any) -> bool:
-    return str(kind).startswith(("int", "uint", "float", "double", "halffloat", "bool", "decimal"))
-
-
-def _width(path: Path, name: str, kind: Any) -> int:
-    if not _is_list(kind):
-        return 1
-    if not _is_number(kind.value_type):
-        raise InputError(f"In {path}, column {name!r} holds {kind}, not numbers. Leave it out with --drop.")
-    with _open(path) as file:
-        filled = (batch.column(0).drop_null() for batch in file.iter_batches(1024, columns=[name]))
-        return next((len(lists[0]) for lists in filled if len(lists)), 1)
+_LOCK = threading.Lock()
+_scratch = lru_cache(maxsize=32)(_Scratch)

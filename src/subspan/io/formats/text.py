@@ -1,14 +1,10 @@
-"""Tables in text files and workbooks, as sheets of cells."""
+"""Delimited text, as a sheet of cells."""
 
 import bz2
-import csv
 import gzip
-import io
 import lzma
 import warnings
-import zipfile
 from collections.abc import Callable
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -16,14 +12,13 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
-from subspan.errors import InputError, listed
-from subspan.io.dataset import chosen
-from subspan.io.limits import check_size
-from subspan.io.names import names_ids
+from subspan.errors import InputError
 from subspan.io.options import Options
-from subspan.io.table.header import Layout, find_layout, is_comment, quoting, split_lines
-from subspan.io.table.numbers import MISSING, kind
+from subspan.io.table import headings
+from subspan.io.table.header import Layout, find_layout, is_comment, split_lines
+from subspan.io.table.numbers import MISSING
 from subspan.io.table.sheet import Sheet
+from subspan.spelling import setting
 
 COMPRESSED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _HEAD_LINES, _HEAD_CHARACTERS = 200, 2**18
@@ -33,45 +28,12 @@ def open_text(path: Path, options: Options) -> TextIO:
     return COMPRESSED.get(path.suffix.lower(), open)(path, "rt", encoding=options.text_encoding)
 
 
-def read_delimited(path: Path, options: Options, as_text: bool = False) -> Sheet:
-    """The file's cells; `as_text` keeps all of them as typed, and not only those that may be ids."""
-    return _parse(lambda: open_text(path, options), path, options, as_text)
+def read(path: Path, options: Options) -> Sheet:
+    return parse(lambda: open_text(path, options), path, options, as_text=False)
 
 
-def read_workbook(path: Path, options: Options, as_text: bool = False) -> Sheet:
-    """The sheet that `--views` names, or else the only one with a table on it."""
-    from python_calamine import CalamineWorkbook
-
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            check_size(sum(member.file_size for member in archive.infolist()), path)
-    with CalamineWorkbook.from_path(path) as book:
-        names = chosen(options, book.sheet_names, path) or book.sheet_names
-        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
-        grids = {name: sheet.to_python(skip_empty_area=False) for name, sheet in sheets.items()}
-    filled = [name for name in names if grids[name]]
-    tables = [name for name in filled if _count_numeric_rows(grids[name]) > 2] or filled or names[:1]
-    if len(tables) > 1:
-        raise InputError(
-            f"{path} has tables on the sheets {listed(tables, 20)}. Choose one with --views SHEET, or make "
-            f"each a view: a={path} b={path} --views a={tables[0]} --views b={tables[1]}"
-        )
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(_as_typed, row) for row in grids[tables[0]])
-    has_fractions = any(isinstance(cell, float) and cell % 1 for row in grids[tables[0]] for cell in row)
-    options = replace(options, sep=",", decimal=options.decimal or ("." if has_fractions else None))
-    sheet = _parse(lambda: io.StringIO(text.getvalue()), path, options, as_text)
-    sheet.notes[0] = f"sheet {tables[0]!r}"
-    return sheet
-
-
-def _count_numeric_rows(grid: list[list[Any]]) -> int:
-    return sum(any(kind(str(cell)) == "number" for cell in row) for row in grid[:_HEAD_LINES])
-
-
-def _as_typed(cell: Any) -> Any:
-    """A workbook stores the id 7 as 7.0."""
-    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
+def read_facts(path: Path, options: Options) -> Sheet:
+    return parse(lambda: open_text(path, options), path, options, as_text=True)
 
 
 def _head(file: TextIO, skip_rows: int) -> list[str]:
@@ -85,7 +47,8 @@ def _head(file: TextIO, skip_rows: int) -> list[str]:
     return lines
 
 
-def _parse(opened: Callable[[], TextIO], path: Path, options: Options, as_text: bool) -> Sheet:
+def parse(opened: Callable[[], TextIO], path: Path, options: Options, as_text: bool) -> Sheet:
+    """The cells. `as_text` keeps all of them as typed, and not only those that may be ids."""
     with opened() as file:
         head = _head(file, options.skip_rows or 0)
     if any("\0" in line for line in head):
@@ -93,12 +56,18 @@ def _parse(opened: Callable[[], TextIO], path: Path, options: Options, as_text: 
     layout = find_layout(head, path, options)
     names = layout.names or [str(number + 1) for number in range(layout.width)]
     names = ["", *names[1:]] if names[0] in ("Unnamed: 0", "...1") else names
-    typed = {options.id_column, options.label_column, *options.text_column, *options.drop}
+    typed = {
+        options.id_column,
+        options.label_column,
+        *options.text_column,
+        *options.drop,
+        *options.categories,
+    }
     # pandas may take what a converter returns for a missing value, so these cells are collected beside it.
     kept_as_text: dict[int, list[str]] = {
         at: []
         for at, name in enumerate(names)
-        if as_text or not any(names[: min(at, 9)]) or name in typed or str(at + 1) in typed or names_ids(name)
+        if as_text or name in typed or str(at + 1) in typed or _may_hold_ids(names, at)
     }
     with opened() as file, warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)
@@ -108,7 +77,7 @@ def _parse(opened: Callable[[], TextIO], path: Path, options: Options, as_text: 
             frame = pd.read_csv(
                 file,
                 sep=r"\s+" if layout.sep == " " else layout.sep,
-                quoting=quoting(layout.sep),
+                quoting=layout.quoting,
                 decimal=layout.decimal or ".",
                 skipinitialspace=True,
                 header=None,
@@ -132,7 +101,39 @@ def _parse(opened: Callable[[], TextIO], path: Path, options: Options, as_text: 
     elif (last.isna() | (last == "")).any() and _count_separators(opened, layout) != frame.size - len(frame):
         _refuse_uneven_rows(opened, layout, path)
     frame.columns = pd.Index(names, dtype=object)
-    return Sheet(path, frame, layout.names is not None, layout.decimal, layout.notes())
+    return _as_stated(
+        Sheet(path, frame, layout.names is not None, layout.decimal, layout.notes()), layout.above
+    )
+
+
+def _may_hold_ids(names: list[str], place: int) -> bool:
+    is_first = place < 9 and all(map(headings.names_row_numbers, names[:place]))
+    return is_first or headings.names_ids(names[place]) or names[place].endswith(("id", "ID", "Id"))
+
+
+def _as_stated(sheet: Sheet, above: list[list[str]]) -> Sheet:
+    """Follow a line of sizes above the table, as word vectors and GCT have.
+
+    It counts the rows and the columns of data and, if it goes on, the columns and the rows of annotations.
+    """
+    stated = [cell for cell in above[-1] if cell] if above else []
+    if len(stated) not in (2, 4) or not all(map(str.isdecimal, stated)):
+        return sheet
+    is_gct = len(above) == 2 and above[0][0].startswith("#1.")
+    n_rows, n_columns, n_beside, n_above = [*map(int, stated), int(is_gct), 0][:4]
+    if 1 + n_beside + n_columns != len(sheet.names):
+        return sheet
+    if len(sheet.cells) != n_above + n_rows:
+        raise InputError(
+            f"{sheet.path} says that it has {n_rows:,} rows, but has {len(sheet.cells) - n_above:,}."
+        )
+    if n_beside or n_above:
+        sheet.notes.append(f"{n_beside} column(s) and {n_above} row(s) of annotations left out")
+    sheet.cells = sheet.cells.iloc[n_above:, [0, *range(1 + n_beside, len(sheet.names))]].reset_index(
+        drop=True
+    )
+    sheet.id_place, sheet.turned = 0, is_gct
+    return sheet
 
 
 def _count_separators(opened: Callable[[], TextIO], layout: Layout) -> int:
@@ -146,11 +147,12 @@ def _count_separators(opened: Callable[[], TextIO], layout: Layout) -> int:
 
 def _refuse_uneven_rows(opened: Callable[[], TextIO], layout: Layout, path: Path) -> None:
     with opened() as file:
-        rows = split_lines(islice(file, layout.start, None), layout.sep)
+        rows = split_lines(islice(file, layout.start, None), layout.sep, layout.quoting)
         for row in rows:
             is_short = len(row) < layout.width and "".join(row).strip() and not is_comment(row)
             if is_short or len(row) > layout.width:
                 raise InputError(
                     f"In {path}, line {layout.start + rows.line_num} has {len(row):,} field(s), but the "
-                    f"table has {layout.width:,}. If the file is whole, see --sep and --skip-rows."
+                    f"table has {layout.width:,}. If the file is whole, see {setting('sep')} and "
+                    f"{setting('skip_rows')}."
                 )

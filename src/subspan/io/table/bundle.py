@@ -12,10 +12,11 @@ from scipy import sparse
 from subspan.arrays import Array, dense
 from subspan.errors import InputError, listed, warn
 from subspan.io.dataset import Contents, chosen
-from subspan.io.names import names_labels, names_samples
 from subspan.io.options import Options
 from subspan.io.table.gaps import is_mark, with_gaps
 from subspan.io.table.numbers import is_whole
+from subspan.spelling import setting
+from subspan.views.names import names_labels, names_samples
 
 _USUAL_CELLS = ("x", "data", "fea", "views", "features")
 
@@ -131,7 +132,7 @@ def bundle_contents(variables: dict[str, Any], path: Path, options: Options, kin
         contents.notes.append(f"not used: {listed(unused, 10)}")
         lost = [name for name in unused if _length(rest[name]) == n_samples or name in marks]
         if lost and not options.views:
-            warn(f"In {path}, {listed(lost)} is not used. To choose the views yourself, give --views.")
+            warn(f"In {path}, {listed(lost)} is not used. To choose the views, give {setting('views')}.")
     return contents
 
 
@@ -148,7 +149,7 @@ def _are_ids(name: str, value: Any, n_samples: int, options: Options) -> bool:
 
 
 def _views(variables: dict[str, Any], path: Path, options: Options) -> dict[str, Any]:
-    """What `--views` names, or else the cell of matrices, or else every matrix."""
+    """What `views` names, or else the cell of matrices, or else every matrix."""
     cells = [name for name, value in variables.items() if _is_cell_of_views(value)]
     if options.views:
         everything = variables | _matrices(variables)
@@ -160,7 +161,9 @@ def _views(variables: dict[str, Any], path: Path, options: Options) -> dict[str,
     elif cells:
         usual = [name for name in cells if name.lower() in _USUAL_CELLS]
         if len(cells) > 1 and len(usual) != 1:
-            raise InputError(f"{path} has several cells of views, {listed(cells)}. Choose with --views NAME.")
+            raise InputError(
+                f"{path} has several cells of views, {listed(cells)}. Choose with {setting('views')}."
+            )
         name = (usual or cells)[0]
         views = _matrices({name: variables[name]})
     else:

@@ -1,84 +1,205 @@
-"""Telling a sheet's labels, text and dropped columns from its features."""
+"""The views, labels and annotations among the columns of a table whose rows are samples."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from subspan.errors import listed, warn
+from subspan.arrays import Array
+from subspan.errors import InputError, listed, warn
 from subspan.io.dataset import Contents
-from subspan.io.names import names_design, names_features, names_labels, unescape
+from subspan.io.names import is_counter, unescape
 from subspan.io.options import Options
-from subspan.io.table.header import is_prose
-from subspan.io.table.ids import holds_fractions, take_ids
-from subspan.io.table.sheet import Sheet, as_text, feature_values, row_ids
+from subspan.io.table import headings
+from subspan.io.table.ids import holds_fractions, holds_whole, sums_up
+from subspan.io.table.numbers import zeros_are_gaps
+from subspan.io.table.sheet import Sheet, as_text, feature_values, numbers_and_text, row_ids
+from subspan.spelling import setting
 from subspan.views import Table
+from subspan.views.categories import category_table
+from subspan.views.frames import known_columns
+from subspan.views.names import is_prose, names_labels
+from subspan.views.vectors import vector_table
+
+ZEROS_NOTE = "0 is a missing value"
+_EDGE = 20
+"""How many columns at either end of a table may be bookkeeping."""
 
 
-def set_aside(sheet: Sheet, options: Options) -> Contents:
-    """Take everything but the features out of the sheet."""
-    contents = Contents(sheet.path, notes=sheet.notes, is_sheet=True)
-    contents.annotations = sheet.pop([at for at, name in enumerate(sheet.names) if name in options.drop])
-    if not contents.annotations.columns.empty:
-        sheet.notes.append(f"dropped {listed(contents.annotations.columns)}")
-    if classes := _label_columns(sheet, options):
-        taken = sheet.pop(classes)
-        contents.labels = as_text(taken.iloc[:, 0])
-        contents.annotations = pd.concat([contents.annotations, taken], axis=1)
-        if options.label_column is None:
-            warn(f"In {sheet.path}, {listed(taken.columns)} is taken for class labels, and is no feature.")
-    design = [at for at, name in enumerate(sheet.names) if names_design(name) and not options.known]
-    if coded := [name for name, cells in sheet.cells.iloc[:, design].items() if cells.dtype.kind in "iu"]:
-        warn(
-            f"In {sheet.path}, {listed(coded)} is used as a feature. If it is none, leave it out with --drop."
-        )
-    texts = [at for at, name in enumerate(sheet.names) if name in options.text_column]
-    if (
-        len(sheet.names) == 1
-        and not sheet.unread
-        and any(is_prose(str(cell)) for cell in sheet.cells.iloc[:20, 0])
-    ):
-        texts = [0]
-    for name, column in sheet.pop(texts).items():
-        documents = as_text(column).fillna("").to_numpy(object)
-        contents.tables[str(name)] = Table(documents, row_ids(sheet), source=str(sheet.path))
+def with_known_columns(options: Options, names: list[str]) -> Options:
+    """The options, with the columns that the model took as categories or text named as such."""
+    views = list(options.known.values())
+    found = known_columns(names, [view for view in views if view.form == "table"]).items()
+    categories = [names[at] for at, (_, role) in found if role == "categories"]
+    texts = [name for view in views if view.form == "text" and (name := view.name.split(":")[-1]) in names]
+    return replace(
+        options, categories=(*options.categories, *categories), text_column=(*options.text_column, *texts)
+    )
+
+
+def row_contents(sheet: Sheet, options: Options) -> Contents:
+    """The contents of a sheet whose index holds its ids."""
+    roles, names, source = _roles(sheet, options), sheet.names, str(sheet.path)
+    contents, ids = Contents(sheet.path, notes=sheet.notes), row_ids(sheet.cells)
+
+    def having(*wanted: str) -> pd.DataFrame:
+        return sheet.columns(np.flatnonzero(np.isin(roles, wanted)))
+
+    if (numbers := having("number")).shape[1]:
+        contents.tables[""] = _number_table(numbers, sheet, options)
+    if (categories := having("category")).shape[1]:
+        texts = pd.concat([as_text(cells) for _, cells in categories.items()], axis=1)
+        contents.tables[":categories"] = replace(category_table(texts, source), ids=ids)
+        sheet.notes.append(f"categories in {listed(categories.columns)}")
+    for name, cells in having("vector").items():
+        if (vectors := vector_table(cells, source)) is None:
+            raise InputError(f"In {source}, column {name!r} holds vectors and other things.")
+        contents.tables[f":{name}"] = replace(vectors, ids=ids)
+        sheet.notes.append(f"vectors in column {name!r}")
+    for name, cells in having("document").items():
+        contents.tables[str(name)] = Table(as_text(cells).fillna("").to_numpy(object), ids, source=source)
         sheet.notes.append(f"text in column {name!r}")
+    if (labels := having("label")).shape[1]:
+        contents.labels = as_text(labels.iloc[:, 0])
+        if options.label_column is None:
+            warn(f"In {source}, {listed(labels.columns)} is taken for class labels, and is no feature.")
+    contents.annotations = having("dropped", "label", "text", "bookkeeping")
+    contents.annotations = contents.annotations.loc[:, ~contents.annotations.columns.duplicated()]
+    for role, (what, option) in _SET_ASIDE.items():
+        if own := [names[at] for at in np.flatnonzero(roles == role)]:
+            sheet.notes.append(f"{what}: {listed(own)}")
+            if option:
+                warn(f"In {source}, {what}: {listed(own)}. To use one, give {setting(option, own[0])}.")
+    _join_as_fitted(contents, options)
     return contents
 
 
-def _label_columns(sheet: Sheet, options: Options) -> list[int]:
-    if options.label_column is not None:
-        return [at for at, name in enumerate(sheet.names) if name == options.label_column]
-    if names_features(sheet.cells.index.name or ""):
-        return []
-    features = {*options.known_features, *(("y", "Y") if {"x", "X"} & set(sheet.names) else ())}
-    named = [at for at, name in enumerate(sheet.names) if names_labels(name) and name not in features]
-    return [at for at in named if not holds_fractions(sheet.cells.iloc[:, at], sheet.decimal)]
+_SET_ASIDE = {
+    "dropped": ("dropped", None),
+    "numbering": ("row numbers left out", None),
+    "text": ("columns without numbers are set aside", "categories"),
+    "bookkeeping": ("numbers that are no measurements are set aside", "keep"),
+}
 
 
-def sheet_contents(sheet: Sheet, options: Options) -> Contents:
-    take_ids(sheet, options)
-    if options.samples_in != "columns":
-        return _contents(sheet, options)
-    sheet.notes.append("samples in columns")
-    return turned_contents(sheet, options)
+def _roles(sheet: Sheet, options: Options) -> Array:
+    """What each column is taken for."""
+    names, kinds = pd.Index(sheet.names, dtype=object), sheet.kinds()
+    roles, is_free = kinds.copy(), ~names.isin(options.spoken_for)
+    if sheet.id_place is not None:
+        roles[sheet.id_place], is_free[sheet.id_place] = "id", False
+    roles[names.isin(sheet.aside) & is_free] = "text"
+    for at in np.flatnonzero(is_free).tolist():
+        if names_labels(name := names[at]) and not (name in "yY" and names.isin(["x", "X"]).any()):
+            is_label = options.label_column is None and not holds_fractions(sheet.column(at), sheet.decimal)
+            # Asking for no labels is the way to use such a column.
+            roles[at] = (
+                "label" if is_label else roles[at] if options.label_column == "none" else "bookkeeping"
+            )
+    for at, role in _bookkeeping(
+        sheet, np.flatnonzero(is_free & (roles == "number")), roles, options
+    ).items():
+        roles[at] = role
+    stated = {
+        "number": {*options.keep, *options.known_features},
+        "category": options.categories,
+        "document": options.text_column,
+        "label": [options.label_column],
+        "dropped": options.drop,
+    }
+    for role, own in stated.items():
+        roles[names.isin(own) & (roles != "id") & ((role != "number") | (kinds != "vector"))] = role
+    if not np.isin(roles, ("number", "vector", "document")).any() and not options.categories:
+        _tell_texts(sheet, roles)
+    return roles
 
 
-def turned_contents(sheet: Sheet, options: Options) -> Contents:
-    """The contents of a sheet whose samples are its columns. Labels and what is dropped may then be rows."""
-    dropped = sheet.pop([at for at, name in enumerate(sheet.names) if name in options.drop]).columns
-    has_row_names = row_ids(sheet) is not None
-    cells = sheet.cells.T
-    cells.index = unescape(sheet.names) if sheet.headed else pd.RangeIndex(len(cells))
-    cells.columns = cells.columns if has_row_names else [str(at + 1) for at in range(cells.shape[1])]
-    contents = _contents(Sheet(sheet.path, cells, has_row_names, sheet.decimal, sheet.notes), options)
-    contents.annotations = contents.annotations.assign(**dict.fromkeys(dropped, np.nan))
-    contents.is_sheet = False
-    return contents
+def _tell_texts(sheet: Sheet, roles: Array) -> None:
+    """With no numbers in the table, a lone column of sentences is text, and repeated words are categories."""
+    places = np.flatnonzero(roles == "text").tolist()
+    heads = {at: as_text(sheet.column(at).iloc[:1000]).dropna() for at in places}
+    repeating = [at for at, cells in heads.items() if cells.nunique() <= max(0.5 * len(cells), 10)]
+    prose = [at for at, cells in heads.items() if any(map(is_prose, cells.iloc[:20]))]
+    prose = prose if len(places) == 1 else [at for at in prose if at not in repeating or heads[at].is_unique]
+    if len(prose) > 1 or (places and not prose and not repeating):
+        names = [sheet.names[at] for at in prose or places]
+        raise InputError(
+            f"{sheet.path} has no numbers, and text in {listed(names)}. Say what to cluster, as in "
+            f"{setting('text_column', names[0])} or {setting('categories', names[0])}."
+        )
+    roles[repeating], roles[prose] = "category", "document"
 
 
-def _contents(sheet: Sheet, options: Options) -> Contents:
-    contents = set_aside(sheet, options)
-    if sheet.names:
-        features = unescape(sheet.names) if sheet.headed else None
-        table = Table(feature_values(sheet), row_ids(sheet), features, str(sheet.path))
-        contents.tables = {"": table, **contents.tables}
-    return contents
+def _bookkeeping(sheet: Sheet, places: Array, roles: Array, options: Options) -> dict[int, str]:
+    """Among the columns of numbers, those that count, identify or sum up the rows."""
+    names = sheet.names
+    stem = headings.series_stem(names)
+    found = {}
+    for at in dict.fromkeys([*places[:_EDGE].tolist(), *places[-_EDGE:].tolist()]):
+        name, cells = names[at], sheet.column(at)
+        is_whole, is_long = holds_whole(sheet, at), len(cells) > 9
+        stands_out = stem is not None and not headings.is_numbered(name) and sheet.headed
+        is_design = is_whole and headings.names_design(name)
+        precedes_ids = at < (sheet.id_place or 0) <= min(3, len(names) // 2)
+        if is_whole and (headings.names_row_numbers(name) or (is_long and is_counter(cells))):
+            found[at] = "numbering"
+        elif (
+            (is_whole and (precedes_ids or _names_an_id(name, cells)))
+            or (stands_out and (is_design or (is_long and not sheet.partial and cells.nunique() == 1)))
+            or (name.lower() == "time" and is_long and cells.is_monotonic_increasing)
+            or (headings.names_summary(name) and _sums_up_the_others(sheet, at, places))
+        ):
+            found[at] = "bookkeeping"
+        elif (
+            is_design and not options.known and cells.notna().any() and name.lower() not in ("sex", "gender")
+        ):
+            warn(f"In {sheet.path}, {name!r} is used as a feature. If not, give {setting('drop', name)}.")
+    found |= {at: "bookkeeping" for at in places.tolist() if headings.names_leftovers(names[at])}
+    rest = [at for at in places.tolist() if at not in found]
+    if (roles == "vector").any() and len(rest) < 3 and all(holds_whole(sheet, at) for at in rest):
+        found |= dict.fromkeys(rest, "bookkeeping")
+    return found
+
+
+def _names_an_id(name: str, cells: pd.Series) -> bool:
+    """An index or a number that repeats may be a measurement, as a body mass index is."""
+    if not (headings.names_other_id(name) or headings.names_samples(name) or headings.names_any_id(name)):
+        return False
+    return name.lower().endswith("id") or (len(cells) > 9 and cells.is_unique)
+
+
+def _sums_up_the_others(sheet: Sheet, place: int, places: Array) -> bool:
+    others = [at for at in places.tolist() if not headings.names_summary(sheet.names[at])]
+    values = numbers_and_text(sheet.cells.iloc[:9, [place, *others]], sheet.decimal)[0].T
+    return len(others) > 1 and sums_up(values[0], values[1:])
+
+
+def _number_table(cells: pd.DataFrame, sheet: Sheet, options: Options) -> Table:
+    values, names = feature_values(cells, sheet), cells.columns
+    if sheet.headed and not sheet.partial and len(values):
+        suspects = np.flatnonzero(np.isnan(values[0]) & ~names.isin(options.spoken_for))
+        if 0 < len(empty := suspects[np.isnan(values[:, suspects]).all(axis=0)]) < len(names):
+            sheet.notes.append(f"empty columns skipped: {listed(names[empty])}")
+            values, names = np.delete(values, empty, axis=1), names.delete(empty.tolist())
+    has_gaps = options.zeros == "missing" if options.zeros else zeros_are_gaps(values)
+    if has_gaps and (values == 0).any():
+        values = np.where(values == 0, np.nan, values)
+        sheet.notes.append(ZEROS_NOTE)
+        if options.zeros is None:
+            warn(
+                f"{sheet.path} looks like intensities, so 0 is taken for a missing value. If it was "
+                f"measured, give {setting('zeros', 'real')}."
+            )
+    return Table(values, row_ids(cells), unescape(names) if sheet.headed else None, str(sheet.path))
+
+
+def _join_as_fitted(contents: Contents, options: Options) -> None:
+    """A model may hold numbers and vectors side by side in one view."""
+    tables = contents.tables
+    for view in options.known.values():
+        features = set(() if view.features is None or len(tables) < 2 else view.features)
+        keys = [key for key, t in tables.items() if t.features is not None and features & set(t.features)]
+        if len(keys) > 1:
+            parts = [tables.pop(key) for key in keys]
+            values, names = np.hstack([t.values[:] for t in parts]), np.hstack([t.features for t in parts])
+            tables[""] = replace(parts[0], values=values, features=names)

@@ -10,6 +10,7 @@ from subspan.arrays import Array, dense
 from subspan.errors import InputError, listed
 from subspan.io.dataset import Contents, PartialTable
 from subspan.io.options import Options
+from subspan.spelling import setting
 from subspan.views import Table
 
 _MARK = re.compile(
@@ -53,13 +54,13 @@ def with_gaps(
     if len(usable) > 1:
         raise InputError(
             f"In {contents.path}, each of {listed(usable)} could mark the missing views. "
-            "Leave out all but one with --drop NAME."
+            f"Leave out all but one with {setting('drop')}."
         )
     name, mark = next(iter(usable.items()), (None, None))
     if marks and name is None and options.views:
         raise InputError(
             f"In {contents.path}, {listed(marks)} marks missing views, but not of the {len(views)} that "
-            "--views names. Name all the views in their order, or leave it out with --drop."
+            f"{setting('views')} names. Name all the views in their order, or give {setting('drop')}."
         )
     if n_samples is None:
         n_samples = _count_samples(views, mark, options, may_be_turned)
@@ -125,7 +126,7 @@ def _present_rows(mark: list[Array], name: str, n_samples: int, contents: Conten
     if any(len(set(at)) < len(at) or not np.isin(at, range(n_samples)).all() for at in rows):
         raise InputError(
             f"In {contents.path}, {name!r} seems to mark missing views, but does not fit {n_samples:,} "
-            f"samples. If it is something else, leave it out with --drop {name}."
+            f"samples. If it is something else, leave it out with {setting('drop', name)}."
         )
     return [np.setdiff1d(range(n_samples), at) for at in rows] if lists_absent else rows
 
@@ -144,7 +145,7 @@ def _sample_axes(
         shapes = ", ".join(f"{name} is {' x '.join(map(str, view.shape))}" for name, view in views.items())
         raise InputError(
             f"In {contents.path}, not every view has {n_samples:,} samples: {shapes}. Put a row of NaN "
-            "where a sample is missing, choose the views with --views, or see --samples-in."
+            f"where a sample is missing, or see {setting('views')} and {setting('samples_in')}."
         )
     usual = next((axes[0] for axes in fits if len(axes) == 1), 0)
     return [axes[0] if len(axes) == 1 else usual for axes in fits]

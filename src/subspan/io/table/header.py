@@ -10,13 +10,17 @@ from pathlib import Path
 from typing import Any
 
 from subspan.errors import InputError
-from subspan.io.names import is_counter, names_ids, names_labels
+from subspan.io.names import is_counter
 from subspan.io.options import Options
-from subspan.io.table.numbers import decimal_marks, kind, parse
+from subspan.io.table.headings import names_ids
+from subspan.io.table.numbers import decimal_marks, is_vector, kind, name_the_decimal_mark, parse
+from subspan.views.names import is_prose, names_labels
 
 NO_SEPARATOR = "\x1f"
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _COLUMNS_JUDGED = 40
+_REMARK = re.compile(r"![A-Za-z]\w+|[-+=:|]*[-=]{3}[-+=:|]*|\(\d+ rows?( affected)?\)")
+"""Lines of metadata, rules under a header, and a database's count of rows."""
 Row = list[str]
 
 
@@ -31,6 +35,9 @@ class Layout:
     """Lines above the first row of data."""
     names: Row | None
     width: int
+    quoting: Any
+    above: list[Row]
+    """The rows above the table."""
 
     def notes(self) -> list[str]:
         notes = {
@@ -42,20 +49,24 @@ class Layout:
         return [note for note, holds in notes.items() if holds]
 
 
-def quoting(sep: str) -> Any:
-    return csv.QUOTE_NONE if sep == NO_SEPARATOR else csv.QUOTE_MINIMAL
+def _quoting(lines: list[str], sep: str) -> Any:
+    """Between spaces, a quotation mark is a word like any other unless whole cells are quoted."""
+    is_bare = sep == " " and not any(re.search(r'(^|\s)"[^"]+"(\s|$)', line) for line in lines[:5])
+    return csv.QUOTE_NONE if sep == NO_SEPARATOR or is_bare else csv.QUOTE_MINIMAL
 
 
-def split_lines(lines: Iterable[str], sep: str) -> Any:
+def split_lines(lines: Iterable[str], sep: str, quoting: Any) -> Any:
     """A `csv.reader` that cuts as pandas will."""
     csv.field_size_limit(2**31 - 1)
     lines = (line.replace("\t", " ").strip() for line in lines) if sep == " " else lines
-    return csv.reader(lines, delimiter=sep, skipinitialspace=True, quoting=quoting(sep))
+    return csv.reader(lines, delimiter=sep, skipinitialspace=True, quoting=quoting)
 
 
 def is_comment(row: Row) -> bool:
-    """A row that starts with # and, unlike a sample called #1, has no number after its first cell."""
-    return row[0].startswith("#") and not any(kind(cell) == "number" for cell in row[1:_COLUMNS_JUDGED])
+    """A remark, or a row that starts with # and, unlike a sample called #1, goes on without a number."""
+    if row[0].startswith("#"):
+        return not any(kind(cell) == "number" for cell in row[1:_COLUMNS_JUDGED])
+    return bool(_REMARK.fullmatch(row[0]))
 
 
 def find_layout(lines: list[str], path: Path, options: Options) -> Layout:
@@ -68,6 +79,7 @@ def find_layout(lines: list[str], path: Path, options: Options) -> Layout:
         raise InputError(f"{path} is empty.")
     width = _usual_width(rows)[0]
     first = 0 if options.skip_rows is not None else _first_row(rows, width, sep)
+    first += 0 if options.skip_rows is not None else _rows_of_groups(rows[first : first + 8], width)
     top = _uncommented(rows[first], width)
     body = [row for row in rows[first + 1 :] if len(row) == width and not is_comment(row)]
     headed = _is_header(top, body, width) if options.header is None else options.header
@@ -78,12 +90,13 @@ def find_layout(lines: list[str], path: Path, options: Options) -> Layout:
     names = [""] * (len(top) == width - 1) + top if headed else None
     decimal = options.decimal or _decimal(body if headed else [top, *body], sep, path)
     skipped, after = (offset + line for line in ends[first])
-    return Layout(sep, decimal, skipped, after if headed else skipped, names, len(names) if names else width)
+    start, width = after if headed else skipped, len(names) if names else width
+    return Layout(sep, decimal, skipped, start, names, width, _quoting(lines, sep), rows[:first])
 
 
 def _rows(lines: list[str], sep: str) -> tuple[list[Row], list[tuple[int, int]]]:
     """The rows that hold anything, and the lines that each spans."""
-    reader = split_lines(lines, sep)
+    reader = split_lines(lines, sep, _quoting(lines, sep))
     rows, spans, start = [], [], 0
     for row in reader:
         if any(row := list(map(str.strip, row))):
@@ -117,6 +130,8 @@ def _separator(lines: list[str], path: Path) -> str:
         width, share = _usual_width(rows)
         cells = [cell for row in _later(rows)[-20:] for cell in row[:_COLUMNS_JUDGED]]
         numeric = sum(kind(cell) != "text" for cell in cells) / len(cells)
+        if sep != " " and len(rows[0]) == width > 1 and any(map(is_vector, rows[-1][:_COLUMNS_JUDGED])):
+            return sep
         # Without numbers, commas and spaces are more likely to be those of sentences.
         is_even = share > 0.8 and sep != " " and (is_csv or sep == "\t" or not is_prose(" ".join(rows[0])))
         if width > 1 + (sep == " " and is_csv) and (numeric > 0.3 or is_even):
@@ -138,6 +153,8 @@ def _first_row(rows: list[Row], width: int, sep: str) -> int:
     data = None
     for at, row in enumerate(rows):
         below = [other for other in rows[at + 1 :] if len(other) == width and not is_comment(other)]
+        if _REMARK.fullmatch(row[0]):
+            continue
         if is_comment(row) or len(row) == width - 1:
             # These look like a title, and are the header only if the data follows at once.
             row = _uncommented(row, width)
@@ -151,14 +168,27 @@ def _first_row(rows: list[Row], width: int, sep: str) -> int:
     return data or 0
 
 
+def _rows_of_groups(rows: list[Row], width: int) -> int:
+    """How many rows of classes and the like stand above the row that gives each column its own name."""
+    if len(set(rows[0])) > len(rows[0]) / 2 or not any(kind(cell) == "number" for cell in rows[-1]):
+        return 0
+    for at, row in enumerate(rows[:-1]):
+        if len(row) == width == len(set(row)) and all(kind(cell) == "text" for cell in row[1:]):
+            return at
+    return 0
+
+
 def _is_header(top: Row, body: list[Row], width: int, if_unsure: bool = True) -> bool:
     if len(top) != width:
         return True
     top, body = top[:_COLUMNS_JUDGED], body[:20]
     if not body:
         return all(kind(cell) != "number" for cell in top) and not any(map(is_prose, top))
-    if any(names_ids(cell) or names_labels(cell) for cell in top if all(cell not in row for row in body)):
+    own = (cell for cell in top if all(cell not in row for row in body))
+    if any(names_ids(cell) or names_labels(cell) for cell in own) and not _is_word_vector(top):
         return True
+    if any(map(is_vector, body[0][:_COLUMNS_JUDGED])):
+        return not any(map(is_vector, top))
     columns = [[row[at] for row in body] for at in range(len(top))]
     kinds = [Counter(map(kind, column)) for column in columns]
     numeric = [at for at, count in enumerate(kinds) if count["number"] > count["text"]]
@@ -176,6 +206,11 @@ def _is_header(top: Row, body: list[Row], width: int, if_unsure: bool = True) ->
     )
 
 
+def _is_word_vector(row: Row) -> bool:
+    """Whether a first word such as "name" is followed by signed fractions, which no header has."""
+    return all(map(_is_fraction, row[1:])) and any(cell[0] == "-" for cell in row[1:]) and not _rises(row[1:])
+
+
 def _are_whole_names(top: Row, columns: list[Row], numeric: list[int]) -> bool:
     """Whether whole numbers in the first row are column numbers or sample numbers, and not data."""
     cells, below = [top[at] for at in numeric if top[at]], [cell for at in numeric for cell in columns[at]]
@@ -190,10 +225,6 @@ def _are_whole_names(top: Row, columns: list[Row], numeric: list[int]) -> bool:
     return (
         unlike_ids or above_fractions or (_rises(cells) and not _rises([column[0] for column in columns[1:]]))
     )
-
-
-def is_prose(cell: str) -> bool:
-    return len(cell.split()) > 4
 
 
 def _is_fraction(cell: str) -> bool:
@@ -213,6 +244,6 @@ def _decimal(body: list[Row], sep: str, path: Path) -> str | None:
     if doubtful and ("," in doubtful or sep == ";"):
         raise InputError(
             f"In {path}, {doubtful!r} could be a fraction or a number of thousands. "
-            "Name the decimal mark with --decimal . or --decimal ,"
+            + name_the_decimal_mark()
         )
     return "," if sep == ";" and "." not in "".join(cells) else None

@@ -1,49 +1,30 @@
 """Finding the column of ids in a sheet, and the rows that are no samples."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
 from subspan.arrays import Array
 from subspan.errors import InputError, listed, warn
-from subspan.io.names import is_counter, names_ids, names_labels, names_samples, unescape
+from subspan.io.names import is_counter, unescape
 from subspan.io.options import Options
-from subspan.io.table.header import is_prose
-from subspan.io.table.numbers import is_whole, kind, to_numbers
-from subspan.io.table.sheet import Sheet, as_text
+from subspan.io.table import headings
+from subspan.io.table.header import is_comment
+from subspan.io.table.numbers import hashable, is_vector, is_whole, kind, to_numbers
+from subspan.io.table.sheet import Sheet, as_text, numbers_and_text
+from subspan.spelling import setting
+from subspan.views.names import is_prose, names_labels
 
-_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 
-
-def take_ids(sheet: Sheet, options: Options, features_follow: bool = True) -> None:
-    """Clear away empty rows and columns, comments and totals, and make the id column the index."""
-    stated = _stated_id_column(sheet, options)
+def tidy(sheet: Sheet, options: Options) -> None:
+    """Clear away empty rows and nameless empty columns, comments and totals, and mark a stated id column."""
     names = sheet.names
-    empty = [
-        at for at, name in enumerate(names) if not name and as_text(sheet.cells.iloc[:, at]).isna().all()
-    ]
-    sheet.pop(empty)
-    _drop_non_samples(sheet)
-    if stated is not None:
-        at: int | None = stated - sum(place < stated for place in empty)
-    else:
-        at = None if options.id_column == "none" else _find_id_column(sheet, options, features_follow)
-    counted = at != 0 and sheet.names[:1] == [""] and is_counter(sheet.cells.iloc[:, 0])
-    if at is None:
-        sheet.pop([0] * counted)
-        sheet.notes.append("no id column")
-        return
-    column = sheet.pop([at] + [0] * counted).iloc[:, 0]
-    is_text = pd.api.types.infer_dtype(column, skipna=False) == "string" and not column.hasnans
-    cells = column if is_text else column.astype(str).where(column.notna(), "")
-    ids = unescape(map(str.strip, cells.tolist()))
-    if (ids == "").any():
-        row = int(np.argmax(ids == ""))
-        hint = " A second header row, such as one of units, must be deleted." * (row == 0)
-        raise InputError(f"In {sheet.path}, data row {row + 1:,} has no id.{hint}")
-    sheet.cells.index = ids.rename(column.name if sheet.headed else "")
-    sheet.notes.append(f"row names in column {column.name or at + 1!r}")
+    empty = [at for at, name in enumerate(names) if not name and as_text(sheet.column(at)).isna().all()]
+    if (stated := _stated_id_column(sheet, options)) is not None:
+        sheet.id_place = stated - sum(place < stated for place in empty)
+    if empty:
+        sheet.cells = sheet.columns(np.delete(np.arange(len(names)), empty))
+    if not sheet.partial and (unwanted := _other_rows(sheet)):
+        sheet.cells = sheet.cells.drop(sheet.cells.index[unwanted]).reset_index(drop=True)
 
 
 def _stated_id_column(sheet: Sheet, options: Options) -> int | None:
@@ -53,104 +34,171 @@ def _stated_id_column(sheet: Sheet, options: Options) -> int | None:
     if wanted and wanted.isdecimal() and 0 < int(wanted) <= len(names):
         return int(wanted) - 1
     if wanted not in (None, "none") and not options.known:
-        raise InputError(f"{sheet.path} has no column {wanted!r} for --id-column; it has {listed(names)}.")
+        raise InputError(
+            f"{sheet.path} has no column {wanted!r} for {setting('id_column')}; it has {listed(names)}."
+        )
     return None
 
 
-def _drop_non_samples(sheet: Sheet) -> None:
+def _other_rows(sheet: Sheet) -> list[int]:
     cells = sheet.cells
     if cells.shape[1] < 2 or cells.empty or pd.api.types.is_numeric_dtype(cells.iloc[:, 0]):
-        return
+        return []
     first = cells.iloc[:, 0].tolist()
     if pd.api.types.infer_dtype(first, skipna=False) != "string":
-        first = [cell if isinstance(cell, str) else "" for cell in first]
-    suspects = np.flatnonzero(np.isin(np.array(first, "U1"), ["", "#"])).tolist()
+        first = [cell if isinstance(cell, str) else "" if pd.isna(cell) is True else "0" for cell in first]
+    suspects = np.flatnonzero(np.isin(np.array(first, "U1"), ["", *"#!(-+=:"])).tolist()
     # Without ids an empty row is a sample that lacks this view, and must keep its place.
-    has_ids = not sheet.names[0] or names_ids(sheet.names[0]) or kind(first[0]) == "text"
+    has_ids = not sheet.names[0] or headings.names_ids(sheet.names[0]) or kind(first[0]) == "text"
+    suspects = [at for at in suspects if kind(first[at]) != "number"]
     rows = zip(suspects, cells.iloc[suspects, 1:].to_numpy(object), strict=True)
     unwanted = [at for at, rest in rows if _is_remark(first[at], rest, has_ids)]
-    last = next((at for at in range(len(first) - 1, 0, -1) if first[at]), 0)
-    if last and _SUMMARY.fullmatch(first[last]) and _sums_up(cells.iloc[: last + 1, 1:6], sheet.decimal):
-        warn(f"In {sheet.path}, the last row, {first[last]!r}, is taken for a summary and left out.")
-        unwanted.append(last)
-    if unwanted:
-        sheet.cells = cells.drop(cells.index[unwanted]).reset_index(drop=True)
+    end = len(first)
+    while end > 1 and (not first[end - 1] or headings.names_summary(first[end - 1])):
+        end -= 1
+    if summaries := [at for at in range(end, len(first)) if first[at]]:
+        values = numbers_and_text(cells.iloc[:, 1:9], sheet.decimal)[0]
+        if summaries := [at for at in summaries if sums_up(values[at], values[:end])]:
+            names = listed(first[at] for at in summaries)
+            warn(f"In {sheet.path}, the last row(s), {names}, sum up the others and are left out.")
+    return unwanted + summaries
 
 
-def _sums_up(cells: pd.DataFrame, decimal: str | None) -> bool:
-    """Whether the last row holds a sum or a mean of the others, or nothing, and so is no sample."""
-    columns = [pd.Series(to_numbers(column, decimal)[0]) for _, column in cells.items()]
-    pairs = [(column.iloc[-1], column.iloc[:-1]) for column in columns if pd.notna(column.iloc[-1])]
-    return all(np.isclose(last, [above.sum(), above.mean()], 0.01, 0.01).any() for last, above in pairs)
+def sums_up(summary: Array, rows: Array) -> bool:
+    """Whether each filled cell of `summary` is the sum, the mean or such of its column of `rows`."""
+    columns = pd.DataFrame(rows[:, ~np.isnan(summary)]).dropna(axis=1, how="all")
+    statistics = [getattr(columns, name)() for name in ("sum", "mean", "median", "min", "max", "std")]
+    given = summary[~np.isnan(summary)][columns.columns.to_numpy(int)]
+    return bool(np.isclose(given, statistics, 0.02, 0.01).any(axis=0).all())
 
 
 def _is_remark(first_cell: str, rest: Array, has_ids: bool) -> bool:
-    """Whether a row that starts with # or with nothing is a comment or a spacer."""
+    """Whether a row that starts with a mark or with nothing is a comment or a spacer."""
     filled = (str(cell) for cell in rest if pd.isna(cell) is not True)
-    if first_cell.startswith("# "):
-        return all(kind(cell) != "number" for cell in filled)
+    if first_cell.startswith("# ") or first_cell[:1] not in "#":
+        return is_comment([first_cell]) and all(kind(cell) != "number" for cell in filled)
     return not any(filled) and (not first_cell[1:].isdecimal() if first_cell else has_ids)
 
 
-def _find_id_column(sheet: Sheet, options: Options, features_follow: bool) -> int | None:
-    names, cells = sheet.names, sheet.cells
-    spoken_for = {options.label_column, *options.text_column, *options.drop, *options.known_features}
-    named = [at for at, name in enumerate(names) if _names_ids(name, at) and name not in spoken_for]
-    named = [
-        at
-        for at in named
-        if names[at].lower().endswith("id") or not holds_fractions(cells.iloc[:20, at], sheet.decimal)
-    ]
-    if sheet.id_place is not None:
-        return sheet.id_place
-    if not names or (len(names) + sheet.unread == 1 and not named):
-        return None
-    if not names[0] and not (named and is_counter(cells.iloc[:, 0])):
-        return 0
-    column = cells.iloc[:, 0]
-    numbers, is_text = to_numbers(column.iloc[:1000], sheet.decimal)
-    is_mixed = is_text.any() and is_whole(numbers) and column.iloc[:1000].is_unique
-    starts_with_text = (is_mixed or is_text.sum() > np.isfinite(numbers).sum()) and names[0] not in spoken_for
-    if named:
-        unique = named if named == [0] else [at for at in named if cells.iloc[:, at].is_unique]
-        return 0 if starts_with_text and not unique and column.is_unique else (unique or named)[0]
-    if "" in names and as_text(cells.iloc[:, names.index("")]).str.contains(r"[^\d.,+eE-]").all():
-        return names.index("")
-    if names[0] in spoken_for or names_labels(names[0]):
-        return None
-    if starts_with_text:
-        is_document = np.mean([is_prose(str(cell)) for cell in column.iloc[:20]]) > 0.5
-        return None if is_document or (not features_follow and not column.is_unique) else 0
-    return _numeric_id_column(sheet, features_follow)
+def id_texts(column: pd.Series) -> pd.Index:
+    """Ids as they were typed, with "" for an empty cell."""
+    is_text = pd.api.types.infer_dtype(column, skipna=False) == "string" and not column.hasnans
+    cells = column if is_text else column.astype(str).where(column.notna(), "")
+    return unescape(map(str.strip, cells.tolist()))
 
 
-def _names_ids(name: str, place: int) -> bool:
+def take_ids(sheet: Sheet) -> None:
+    """Make the id column the index. The column stays, as its place tells about its neighbours."""
+    if sheet.id_place is None:
+        sheet.notes.append("no id column")
+        return
+    name, ids = sheet.names[sheet.id_place], id_texts(sheet.column(sheet.id_place))
+    if (ids == "").any():
+        row = int(np.argmax(ids == ""))
+        hint = " A second header row, such as one of units, must be deleted." * (row == 0)
+        raise InputError(f"In {sheet.path}, data row {row + 1:,} has no id.{hint}")
+    sheet.cells.index = ids.rename(name if sheet.headed else "")
+    sheet.notes.append(f"ids in column {name or sheet.id_place + 1!r}")
+
+
+def find_id_column(sheet: Sheet, options: Options, features_follow: bool = True) -> int | None:
+    """A column that is called ids, or else names near the left edge, or else numbers that could be ids."""
+    if options.id_column == "none" or sheet.id_place is not None:
+        return None if options.id_column == "none" else sheet.id_place
+    names = sheet.names
+    free = [at for at, name in enumerate(names) if name not in options.spoken_for]
+    numbering = [at for at in free if headings.names_row_numbers(names[at]) and holds_whole(sheet, at)]
+    free = [at for at in free if at not in numbering]
+    named = [at for at in free if _is_called_ids(sheet, at, at == free[0])]
+    if len(names) == 1 and not named:
+        return None
+    first = [at for at in free[:1] if at <= len(numbering) and _holds_names(sheet, at)]
+    if first and headings.names_row_numbers(names[first[0]]):
+        return first[0]
+    unique = [at for at in named if named == first or _is_unique(sheet, at)]
+    if unique and not is_counter(sheet.column(unique[0])):
+        return unique[0]
+    # A database's running number gives way to the samples' own names.
+    unique.sort(key=lambda at: not headings.names_samples(names[at]))
+    if first and _is_unique(sheet, first[0]) and not names_labels(names[first[0]]):
+        return first[0]
+    others = (at for at in free if _may_be_ids(sheet, at, free) and _is_unique(sheet, at))
+    if (found := next(iter(unique), None) if unique else next(others, None)) is not None:
+        return found
+    # A few repeats are a fault to report; many make a column of classes.
+    mostly = [at for at in first if features_follow and sheet.column(at).nunique() > len(sheet.cells) / 2]
+    if repeating := named + [at for at in mostly if not names_labels(names[at])]:
+        return repeating[0]
+    if numbering := [at for at in numbering if _is_unique(sheet, at)]:
+        return min(numbering, key=lambda at: is_counter(sheet.column(at)))
+    is_open = free[:1] == [0] and not names_labels(names[0])
+    return _numeric_id_column(sheet, features_follow) if is_open else None
+
+
+def _is_called_ids(sheet: Sheet, place: int, is_first: bool) -> bool:
     """A later column called protein is a feature, and a first one names features."""
-    return names_ids(name) if place == 0 else bool(names_samples(name))
+    name = sheet.names[place]
+    is_called = headings.names_samples(name) or headings.names_any_id(name)
+    if not (is_called or (is_first and headings.names_features(name))):
+        return False
+    return name.lower().endswith("id") or not holds_fractions(sheet.column(place).iloc[:20], sheet.decimal)
+
+
+def _may_be_ids(sheet: Sheet, place: int, free: list[int]) -> bool:
+    """Whether the heading ends like that of ids, or the column holds single words and no data precedes it."""
+    name = sheet.names[place]
+    if headings.names_other_id(name) and not names_labels(name):
+        return holds_whole(sheet, place) or _holds_names(sheet, place)
+    if (name and place not in free[:3]) or len(sheet.cells) < 10 or not _holds_names(sheet, place):
+        return False
+    before = (sheet.column(at) for at in free[:3] if at < place and name)
+    is_leading = not any(holds_fractions(cells, sheet.decimal) and cells.nunique() > 1 for cells in before)
+    return is_leading and not any(" " in str(cell) for cell in sheet.column(place).iloc[:100])
+
+
+def _is_unique(sheet: Sheet, place: int) -> bool:
+    return hashable(sheet.column(place)).is_unique
+
+
+def _holds_names(sheet: Sheet, place: int) -> bool:
+    cells = sheet.column(place).iloc[:1000]
+    if cells.empty or is_vector(cells.iloc[0]) or np.mean([is_prose(str(c)) for c in cells.iloc[:20]]) > 0.5:
+        return not sheet.names[place]
+    numbers, is_text = to_numbers(cells, sheet.decimal)
+    is_mixed = is_text.any() and is_whole(numbers) and hashable(cells).is_unique
+    return bool(is_mixed or is_text.sum() > np.isfinite(numbers).sum() or not sheet.names[place])
+
+
+def holds_whole(sheet: Sheet, place: int) -> bool:
+    numbers, is_text = to_numbers(sheet.column(place).iloc[:1000], sheet.decimal)
+    return not is_text.any() and is_whole(numbers)
 
 
 def holds_fractions(column: pd.Series, decimal: str | None) -> bool:
-    numbers, is_text = to_numbers(column, decimal)
+    numbers, is_text = to_numbers(column.iloc[:1000], decimal)
     return not is_text.any() and not is_whole(numbers)
 
 
 def _numeric_id_column(sheet: Sheet, features_follow: bool) -> int | None:
     """A first column of distinct whole numbers may be ids or may be counts."""
-    column, name = sheet.cells.iloc[:, 0], sheet.names[0]
-    if not all(str(cell).isdecimal() for cell in column):
+    column, name = sheet.column(0), sheet.names[0]
+    if column.empty or not all(str(cell).isdecimal() for cell in column):
         return None
     if any(len(cell) > 1 and cell[0] == "0" for cell in map(str, column)):
         return 0
-    if not column.is_unique or column.empty:
+    if not column.is_unique:
         return None
     numbers = column.astype(float)
-    is_run = len(column) > 9 and numbers.max() - numbers.min() == len(column) - 1
-    if is_run or not features_follow or re.search(r"([ _.-](id|ID)|[a-z]I[dD])$", name):
+    if (len(column) > 9 and numbers.max() - numbers.min() == len(column) - 1) or not features_follow:
         return 0
     others = sheet.cells.iloc[:50, 1:50]
     if len(column) > 9 and all(holds_fractions(cells, sheet.decimal) for _, cells in others.items()):
         raise InputError(
             f"In {sheet.path}, column {name!r} holds distinct whole numbers, unlike the others, and may be "
-            f"ids or a feature. Say which, with --id-column {name} or --id-column none."
+            f"ids or a feature. {say_if_ids(name)}"
         )
     return None
+
+
+def say_if_ids(name: str) -> str:
+    return f"Say which, with {setting('id_column', name)} or {setting('id_column', 'none')}."

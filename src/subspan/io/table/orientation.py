@@ -1,129 +1,204 @@
-"""Whether a table's samples are its rows or its columns, judged by the names that tables share."""
+"""Whether a table's samples are its rows or its columns. Where the evidence is mixed, the user is asked."""
 
 import re
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from subspan.errors import InputError, listed, warn
+from subspan.errors import InputError, listed
 from subspan.io.dataset import Contents
-from subspan.io.names import generic_prefix, names_features
+from subspan.io.joining import loosely
 from subspan.io.options import Options
-from subspan.io.table.columns import turned_contents
-from subspan.io.table.sheet import Sheet
-from subspan.views import Table
+from subspan.io.table import headings
+from subspan.io.table.columns import row_contents, with_known_columns
+from subspan.io.table.ids import find_id_column, id_texts, take_ids, tidy
+from subspan.io.table.long import long_contents
+from subspan.io.table.sheet import Sheet, numbers_and_text
+from subspan.io.table.turned import feature_names, sample_columns, turned_contents
+from subspan.spelling import setting
+from subspan.views.names import names_labels
 
-_FEATURE_NAME = re.compile(r"gene|m?i?rna|mir|hsa-|prot|feat|meth|ens[a-z]+\d|cg\d", re.IGNORECASE)
+Axes = tuple[pd.Index, pd.Index]
+"""A file's row names, and its column names if those could be the samples."""
+_NO_NAMES = pd.Index([], dtype=object)
 
 
-def oriented(files: list[Contents], options: list[Options]) -> list[Contents]:
-    """The files, with each table turned whose samples are its columns."""
-    is_open = [_could_turn(file) and not own.samples_in for file, own in zip(files, options, strict=True)]
-    names = [_sample_names(file, could_turn) for file, could_turn in zip(files, is_open, strict=True)]
-    settled = list(files)
+def settled(files: Sequence[Contents | Sheet], options: list[Options]) -> list[Contents]:
+    """The contents of each file. Sheets are read the way that they and the other files show."""
+    options = [
+        with_known_columns(own, file.names) if isinstance(file, Sheet) else own
+        for file, own in zip(files, options, strict=True)
+    ]
+    files = [_prepared(file, own) for file, own in zip(files, options, strict=True)]
+    axes = [_axes(file, own) for file, own in zip(files, options, strict=True)] if len(files) > 1 else []
+    contents = []
     for at, (file, own) in enumerate(zip(files, options, strict=True)):
-        if is_open[at] or (own.samples_in and file.is_sheet and "" in file.tables):
-            others = names[:at] + names[at + 1 :]
-            turn, reason = _decide(file, others, own) if is_open[at] else (own.samples_in == "columns", "")
-            file.notes.append(f"samples in {'columns' if turn else 'rows'}{reason}")
-            settled[at] = _turned(file, own) if turn else file
-    return settled
+        if isinstance(file, Sheet):
+            reason = ""
+            if file.turned is None:
+                file.turned, reason = _decide(file, axes[at : at + 1], axes[:at] + axes[at + 1 :], own)
+            if not file.turned:
+                take_ids(file)
+            file.notes.append(f"samples in {'columns' if file.turned else 'rows'}{reason}")
+            file = (turned_contents if file.turned else row_contents)(file, own)
+        contents.append(file)
+    return contents
 
 
-def _could_turn(file: Contents) -> bool:
-    table = file.tables.get("")
-    if not file.is_sheet or table is None or len(file.tables) > 1 or file.labels is not None:
+def _prepared(file: Contents | Sheet, options: Options) -> Contents | Sheet:
+    if not isinstance(file, Sheet):
+        return file
+    tidy(file, options)
+    if options.samples_in:
+        file.turned = options.samples_in == "columns"
+    if not file.turned and (long := long_contents(file, options)):
+        return long
+    file.id_place = find_id_column(file, options)
+    if file.turned is None and not _could_turn(file, options):
+        file.turned = False
+    return file
+
+
+def _could_turn(sheet: Sheet, options: Options) -> bool:
+    if {options.label_column, *options.text_column, *options.categories} & set(sheet.names):
         return False
-    return table.ids is not None and table.features is not None
+    kinds = sheet.kinds()
+    if np.count_nonzero(kinds == "number") < 2 or "vector" in kinds:
+        return False
+    return sheet.id_place is not None or (sheet.headed and headings.describes(sheet.names[0]))
 
 
-def _sample_names(file: Contents, could_turn: bool) -> tuple[Any, Any]:
-    """A file's row names, and its column names if they could be the samples."""
-    rows = next((table.ids for table in file.tables.values() if table.ids is not None), ())
-    return rows, file.tables[""].features if could_turn else ()
+def _axes(file: Contents | Sheet, options: Options) -> Axes:
+    if not isinstance(file, Sheet):
+        return next(
+            (pd.Index(t.ids) for t in file.tables.values() if t.ids is not None), _NO_NAMES
+        ), _NO_NAMES
+    rows = _NO_NAMES if file.id_place is None else id_texts(file.column(file.id_place))
+    may_turn = file.turned is not False and file.headed
+    columns = pd.Index(list(sample_columns(file, options).values()) if may_turn else [], dtype=object)
+    return (columns, _NO_NAMES) if file.turned else (rows, columns)
 
 
-def _shared(names: pd.Index, others: list[Any]) -> float:
+def _shared(names: pd.Index, others: list[pd.Index]) -> float:
     """The largest share of names that another axis has too, of the shorter of the two."""
     shares = (names.isin(other).sum() / max(1, min(len(names), len(other))) for other in others if len(other))
     return float(max(shares, default=0))
 
 
-def _decide(file: Contents, others: list[tuple[Any, Any]], options: Options) -> tuple[bool, str]:
+def _decide(sheet: Sheet, own: list[Axes], others: list[Axes], options: Options) -> tuple[bool, str]:
     """Whether the samples are the columns, and how that is known."""
-    rows, columns = file.tables[""].ids, file.tables[""].features
-    corner = rows.name or ""
-    known = [list(options.known_features)]
-    in_rows, in_columns = _shared(rows, known), _shared(columns, known)
-    if in_rows != in_columns:
-        return in_rows > in_columns, ", by the model's features"
-    axes = [axis for pair in others for axis in pair]
-    by_rows, by_columns = _shared(rows, axes), _shared(columns, axes)
-    rows_are_features = names_features(corner) or generic_prefix(rows)
-    if generic_prefix(columns) is not None and not names_features(corner):
-        by_columns = 0
-    twins = [their_rows for their_rows, their_columns in others if _shared(columns, [their_columns])]
-    if by_columns and not by_rows and not rows_are_features and (alike := _alike(rows, twins)) is not None:
-        raise InputError(
-            f"{file.path} shares its column names with another table, and none of its row names: it has "
-            f"{rows[0]!r} where the other has {alike[0]!r}. If those are samples, write their ids alike, so "
-            "that the tables can be linked; if they are features, give --samples-in columns."
+    if (turned := _by_the_model(sheet, options)) is not None:
+        return turned, ", by the model's features"
+    corner = "" if sheet.id_place is None or not sheet.headed else sheet.names[sheet.id_place]
+    spread = pd.Series() if sheet.id_place is None else sheet.column(sheet.id_place)
+    rows = id_texts(spread.iloc[:: len(spread) // 1000 + 1]).tolist()
+    columns = [name for at, name in enumerate(sheet.names) if at != sheet.id_place and sheet.headed]
+    signs, is_sure = _signs_of_columns(sheet, corner, rows, columns)
+    against = _sign_of_rows(corner, rows, columns)
+    by_rows, by_columns = _overlaps(sheet, own[0], others, corner, bool(signs)) if others else (0, 0)
+    if by_columns > 5 * by_rows and (signs or not against):
+        return True, ", by the ids that the tables share"
+    if by_rows > 5 * by_columns and not is_sure:
+        return False, ", by the ids that the tables share"
+    if by_rows > 5 * by_columns:
+        against = "shares its row names with another table"
+    elif by_columns and not (by_rows and corner):
+        signs.append("shares its column names with another table")
+    if is_sure and not against:
+        return True, f", as it {signs[0]}"
+    if not signs:
+        return (
+            False,
+            "" if against or corner else f" (assumed; if not, give {setting('samples_in', 'columns')})",
         )
-    if max(by_rows, by_columns) > 5 * min(by_rows, by_columns) or (by_columns and rows_are_features):
-        turned = by_columns > by_rows or bool(by_columns and rows_are_features)
-        return turned, ", by the ids that the tables share"
-    if cause := _doubt(file.tables[""], bool(by_columns)):
-        raise InputError(
-            f"{file.path} {cause}, so its samples may be its rows "
-            f"({listed(rows, 2)}) or its columns ({listed(columns, 2)}). "
-            "Say which, with --samples-in rows or --samples-in columns."
-        )
-    return False, "" if by_rows or corner else " (assumed; if not, give --samples-in columns)"
+    raise InputError(
+        f"{sheet.path} {signs[0]}{f', but {against}' if against else ''}, so its samples may be its rows "
+        f"({listed(rows, 2)}) or its columns ({listed(columns[-2:])}). Say which, with "
+        f"{setting('samples_in', 'rows')} or {setting('samples_in', 'columns')}."
+    )
 
 
-def _doubt(table: Table, shares_both: bool) -> str:
-    """A reason not to take the rows for the samples, when no other table shows which they are."""
-    rows, corner = table.ids, table.ids.name or ""
-    if names_features(corner):
+def _by_the_model(sheet: Sheet, options: Options) -> bool | None:
+    known = [pd.Index(list(options.known_features), dtype=object)]
+    in_columns = _shared(pd.Index(sheet.names), known)
+    if not options.known_features or in_columns > 0.5:
+        return False if in_columns else None
+    samples = list(sample_columns(sheet, options))
+    features = feature_names(sheet, samples) if samples else None
+    in_rows = 0 if features is None else _shared(features, known)
+    return None if in_rows == in_columns else in_rows > in_columns
+
+
+def _signs_of_columns(
+    sheet: Sheet, corner: str, rows: list[str], columns: list[str]
+) -> tuple[list[str], bool]:
+    """What suggests that the samples are the columns, and whether that is enough if nothing is against."""
+    numbers = [name for name in columns if not headings.describes(name)][-200:]
+    first = zip(sheet.names[:12] * sheet.headed, sheet.kinds(), strict=False)
+    annotations = [n for n, kind in first if headings.only_features_have(n, kind == "text") and n != corner]
+    # Under a heading that names the rows, one faint likeness is not worth a question.
+    weights = {
+        f"calls its rows {corner!r}": 3 * bool(headings.names_features(corner)),
+        f"has the column {listed(annotations, 1)}": min(3, 2 * len(annotations)),
+        "has row names like those of features": headings.like_features(rows),
+        "has column names like those of samples": headings.like_samples(numbers),
+        "has rows for unassigned reads": 2 * any(map(headings.names_leftovers, rows[:9] + rows[-9:])),
+        "has whole columns missing": not corner and _lacks_columns(sheet),
+    }
+    total, is_labelled = sum(weights.values()), any(map(names_labels, columns[:20] + columns[-20:]))
+    signs = [sign for sign, weight in weights.items() if weight]
+    return signs if total > (2 if is_labelled else bool(corner)) else [], total > 2
+
+
+def _lacks_columns(sheet: Sheet) -> bool:
+    if len(sheet.cells) < 10 or sheet.cells.iloc[:10].isna().all().sum() < 3:
+        return False
+    gaps = np.isnan(numbers_and_text(sheet.cells.iloc[:1000], sheet.decimal)[0])
+    return bool(gaps.all(axis=0).sum() > 3 and not gaps.all(axis=1).any())
+
+
+def _sign_of_rows(corner: str, rows: list[str], columns: list[str]) -> str:
+    if headings.names_samples(corner):
         return f"calls its rows {corner!r}"
-    if corner:
-        return ""
-    if shares_both:
-        return "shares row and column names with other tables"
-    if len(rows) and all(map(_FEATURE_NAME.match, rows[:100])):
-        return "has row names like those of features"
-    if len(rows) > 9 and np.isnan(table.values[:10]).all(axis=0).sum() > 2:
-        gaps = np.isnan(table.values[:1000])
-        return "has whole columns missing" * bool(gaps.all(axis=0).sum() > 2 and not gaps.all(axis=1).any())
+    if headings.like_samples(rows):
+        return "has row names like those of samples"
+    if headings.like_features(columns) or headings.are_dimensions(columns):
+        return "has column names like those of features"
     return ""
 
 
-def _alike(names: pd.Index, others: list[Any]) -> Any:
+def _overlaps(
+    sheet: Sheet, own: Axes, others: list[Axes], corner: str, may_turn: bool
+) -> tuple[float, float]:
+    """How far the other files share the row names and the column names."""
+    (rows, columns), axes = own, [axis for pair in others for axis in pair]
+    by_rows, by_columns = _shared(rows, axes), _shared(columns, axes)
+    if not by_rows and not by_columns:
+        loose = [loosely(axis) for axis in axes]
+        by_rows, by_columns = _shared(loosely(rows), loose), _shared(loosely(columns), loose)
+    # Two tables can share names like V1, V2 without meaning the same things.
+    if headings.generic_prefix(columns) is not None and not may_turn:
+        by_columns = 0
+    if by_columns and headings.generic_prefix(rows) and not headings.names_samples(corner):
+        return 0, by_columns
+    twins = [their_rows for their_rows, their_columns in others if _shared(columns, [their_columns])]
+    if by_columns and not by_rows and not may_turn and (alike := _alike(rows, twins)) is not None:
+        raise InputError(
+            f"{sheet.path} shares its column names with another table, and none of its row names: it has "
+            f"{rows[0]!r} where the other has {alike[0]!r}. If those are samples, write their ids alike, so "
+            f"that the tables can be linked; if they are features, give {setting('samples_in', 'columns')}."
+        )
+    return by_rows, by_columns
+
+
+def _alike(names: pd.Index, others: list[pd.Index]) -> Any:
     """An axis whose names look like these: the same but for their digits, or parts of each other."""
-    for other in others if len(names) and not _FEATURE_NAME.match(names[0]) else ():
+    for other in others:
         ours, theirs = ([str(name).lower() for name in axis[:200]] for axis in (names, other))
         forms = {re.sub(r"\d+", "0", name) for name in theirs}
         found = [re.sub(r"\d+", "0", a) in forms or any(a in b or b in a for b in theirs) for a in ours]
         if found and np.mean(found) > 0.8:
             return other
     return None
-
-
-def _turned(file: Contents, options: Options) -> Contents:
-    table = file.tables[""]
-    cells = pd.DataFrame(table.values[:], table.ids, table.features, copy=False)
-    cells = pd.concat([cells, file.annotations], axis=1) if len(file.annotations.columns) else cells
-    return turned_contents(Sheet(file.path, cells, True, None, file.notes), options)
-
-
-def with_distinct_features(table: Table) -> Table:
-    """Number the repeats of a feature's name, as gene symbols often need."""
-    if table.features is None or (names := pd.Series(table.features, dtype=object).astype(str)).is_unique:
-        return table
-    repeat = names.groupby(names).cumcount()
-    warn(f"In {table.source}, repeated feature names get a number: {listed(names[repeat > 0].unique())}.")
-    return replace(
-        table, features=pd.Index(names.where(repeat == 0, names + " (" + (repeat + 1).astype(str) + ")"))
-    )

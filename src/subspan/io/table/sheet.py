@@ -1,16 +1,19 @@
 """A table of cells, and turning its cells into text or numbers."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from subspan.arrays import Array
-from subspan.errors import InputError, listed, quoted
+from subspan.errors import InputError, quoted
 from subspan.io.names import composed
-from subspan.io.table.numbers import MISSING, kind, to_numbers
+from subspan.io.table.numbers import MISSING, hashable, is_vector, kind, name_the_decimal_mark, to_numbers
+from subspan.spelling import setting
+
+_DRESSED_NUMBER = re.compile(r"[<>\u2264\u2265$\u20ac\u00a3]=? ?[\d.,]+|[+-]?[\d.,]+ ?[%\u20ac]")
 
 
 @dataclass
@@ -23,75 +26,107 @@ class Sheet:
     decimal: str | None
     notes: list[str]
     id_place: int | None = None
-    """The column that the file itself marks as its index."""
-    unread: int = 0
-    """How many more columns of features the file has."""
+    """The column of row names, if the file itself marks one or once it is found."""
+    turned: bool | None = None
+    """Whether the samples are the columns, if the format says."""
+    aside: tuple[str, ...] = ()
+    """Columns that the format marks as being about the samples."""
+    taken: tuple[str, ...] = ()
+    """Columns of the files that this sheet was made from."""
+    partial: bool = False
+    """Whether the file has more rows or columns than these."""
 
     @property
     def names(self) -> list[str]:
         return self.cells.columns.tolist()
 
-    def pop(self, places: list[int]) -> pd.DataFrame:
-        taken = self.cells.iloc[:, places]
-        if places:
-            rest: Any = slice(1, None) if places == [0] else np.delete(np.arange(self.cells.shape[1]), places)
-            self.cells = self.cells.iloc[:, rest]
-        return taken
+    def column(self, place: int) -> pd.Series:
+        return self.cells.iloc[:, place]
+
+    def columns(self, places: Array | list[int]) -> pd.DataFrame:
+        """Neighbouring columns are not copied."""
+        is_run = len(places) and places[-1] - places[0] == len(places) - 1
+        return self.cells.iloc[:, places[0] : places[-1] + 1] if is_run else self.cells.iloc[:, places]
+
+    def kinds(self) -> Array:
+        """What each column holds: "number", "text", "category" or "vector"."""
+        kinds = np.full(self.cells.shape[1], "number", object)
+        for at in np.flatnonzero(~_is_plain(self.cells)).tolist():
+            kinds[at] = _kind(self.column(at), self.decimal)
+        return kinds
 
 
-def _tidy(text: str) -> str:
+def _is_plain(cells: pd.DataFrame) -> Array:
+    return np.array([isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in cells.dtypes], bool)
+
+
+def _kind(column: pd.Series, decimal: str | None) -> str:
+    """A column with a stray word, or with numbers such as <0.1, still counts as one of numbers."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return "category"
+    filled = column.dropna()
+    cells = filled.iloc[:: len(filled) // 200 + 1]
+    if any(map(is_vector, cells.iloc[:5])):
+        return "vector"
+    numbers, is_text = to_numbers(cells, decimal)
+    texts = map(str, cells[is_text])
+    n_words = sum(kind(text) == "text" and not _DRESSED_NUMBER.fullmatch(text) for text in texts)
+    return (
+        "text" if n_words > 4 * (np.count_nonzero(~np.isnan(numbers)) + is_text.sum() - n_words) else "number"
+    )
+
+
+def _tidy(cell: object) -> str:
+    """The 7 of a column with gaps is stored as 7.0."""
+    text = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
     return composed(text.replace("\u00a0", " ").strip())
 
 
 def as_text(column: pd.Series) -> pd.Series:
     """Cells as text, with NaN for the empty ones."""
-    codes, cells = pd.factorize(column)
-    texts = [_tidy(str(cell)) for cell in cells.tolist()]
+    codes, cells = pd.factorize(hashable(column))
+    texts = map(_tidy, cells.tolist())
     spellings = np.array([*(np.nan if text in MISSING else text for text in texts), np.nan], object)
     return pd.Series(spellings[codes], column.index, object, column.name)
 
 
-def row_ids(sheet: Sheet) -> pd.Index | None:
-    return None if isinstance(sheet.cells.index, pd.RangeIndex) else sheet.cells.index
+def row_ids(cells: pd.DataFrame) -> pd.Index | None:
+    return None if isinstance(cells.index, pd.RangeIndex) else cells.index
 
 
-def feature_values(sheet: Sheet) -> Array:
-    """The cells as numbers. Any other cell is refused."""
-    cells = sheet.cells
-    is_plain = np.array(
-        [isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in cells.dtypes], bool
-    )
+def numbers_and_text(cells: pd.DataFrame, decimal: str | None) -> tuple[Array, Array]:
+    """The cells as numbers, and which of them hold something else."""
+    is_plain, is_text = _is_plain(cells), np.zeros(cells.shape, bool)
     if is_plain.all():
-        return cells.to_numpy(np.float32 if (cells.dtypes == np.float32).all() else np.float64)
+        return cells.to_numpy(np.float32 if (cells.dtypes == np.float32).all() else np.float64), is_text
     values = np.empty(cells.shape, order="F")
     values[:, is_plain] = cells.iloc[:, is_plain].to_numpy(np.float64)
-    faults = {}
     for at in np.flatnonzero(~is_plain).tolist():
-        values[:, at], is_text = to_numbers(cells.iloc[:, at], sheet.decimal)
-        if is_text.any():
-            faults[at] = is_text
-    if faults:
-        raise InputError(_not_numbers(sheet, faults))
+        values[:, at], is_text[:, at] = to_numbers(cells.iloc[:, at], decimal)
+    return values, is_text
+
+
+def feature_values(cells: pd.DataFrame, sheet: Sheet) -> Array:
+    """Some of the sheet's cells as numbers. Any other cell is refused."""
+    values, is_text = numbers_and_text(cells, sheet.decimal)
+    refuse_text(cells, is_text, sheet.path)
     return values
 
 
-def _not_numbers(sheet: Sheet, faults: dict[int, Array]) -> str:
-    at, is_text = next(iter(faults.items()))
-    row, name = int(is_text.argmax()), sheet.names[at]
-    cell = sheet.cells.iloc[row, at]
-    where = f"data row {row + 1:,}" if row_ids(sheet) is None else f"row {quoted(sheet.cells.index[row])}"
-    message = f"In {sheet.path}, {where}, column {name!r} holds {str(cell)[:40]!r}, not a number."
-    if kind(str(cell)) == "number":
-        return f"{message} Name the decimal mark with --decimal . or --decimal ,"
-    if len(faults) > 1 and all(marks[row] and marks.mean() <= 0.5 for marks in faults.values()):
-        return (
-            f"{message} The row is text: delete it if it is a second header or, if the samples are the "
-            "columns, give --samples-in columns and name the row with --drop or --label-column."
+def refuse_text(cells: pd.DataFrame, is_text: Array, path: Path) -> None:
+    if not is_text.any():
+        return
+    row, at = np.argwhere(is_text)[0].tolist()
+    cell, name = str(cells.iloc[row, at]), cells.columns[at]
+    where = f"data row {row + 1:,}" if row_ids(cells) is None else f"row {quoted(cells.index[row])}"
+    if kind(cell) == "number":
+        advice = name_the_decimal_mark()
+    elif is_text[row].sum() > max(1, is_text.shape[1] / 2) and is_text[:, at].mean() <= 0.5:
+        advice = (
+            "The row is text: delete it if it is a second header or, if the samples are the columns, give "
+            f"{setting('samples_in', 'columns')}."
         )
-    if is_text.mean() <= 0.5:
-        return f"{message} Correct it, or leave it empty if the value is missing."
-    others = [sheet.names[other] for other in faults if other != at]
-    return (
-        f"{message}{f' Nor are these columns numbers: {listed(others)}.' if others else ''} Say what the "
-        f"column is, with --drop, --id-column, --label-column or --text-column {name!r}."
-    )
+    else:
+        advice = "Correct it, or leave it empty if the value is missing."
+        advice += f" To do without the column, give {setting('drop', name)}." * bool(is_text[:, at].sum() > 1)
+    raise InputError(f"In {path}, {where}, column {name!r} holds {cell[:40]!r}, not a number. {advice}")
