@@ -21,7 +21,7 @@ from subspan.cli.records import read_records
 from subspan.cli.reporting import forget_in_figures
 from subspan.cli.run import Run
 from subspan.errors import DataWarning, InputError, listed
-from subspan.io.names import names_ids
+from subspan.io.table.headings import names_ids
 
 
 @dataclass(frozen=True)

@@ -138,7 +138,7 @@ def _bookkeeping(sheet: Sheet, places: Array, roles: Array, options: Options) ->
     for at in dict.fromkeys([*places[:_EDGE].tolist(), *places[-_EDGE:].tolist()]):
         name, cells = names[at], sheet.column(at)
         is_whole, is_long = holds_whole(sheet, at), len(cells) > 9
-        stands_out = stem is not None and not headings.is_numbered(name) and sheet.headed
+        stands_out = stem is not None and not headings.is_numbered(name) and not options.known
         is_design = is_whole and headings.names_design(name)
         precedes_ids = at < (sheet.id_place or 0) <= min(3, len(names) // 2)
         if is_whole and (headings.names_row_numbers(name) or (is_long and is_counter(cells))):
