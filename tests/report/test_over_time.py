@@ -133,3 +133,26 @@ def test_the_cards_of_a_page_of_the_first_release_are_kept(model, report, path):
 def test_an_edited_page_costs_only_its_findings(model, report, path):
     path.write_text(path.read_text("utf-8").replace('"scope"', '"other"'), "utf-8")
     assert report(model, FIRST)[1]["studies"] == []
+
+
+def test_forgetting_takes_out_the_covariates_and_says_so(model, report):
+    table = last_labels(model)
+    text, found = report(model.forget(table["id"][:1]), table=table[1:])
+    assert found["studies"] == []
+    assert "covariates were taken out when samples were forgotten" in text
+    assert all(card["features"] for card in found["cards"])
+    assert "taken out" not in report(model, covariates=FACTS)[0]
+
+
+def test_a_new_cluster_that_is_only_a_gap_is_told_and_stays_told(report):
+    def views(rows, has_other=True):
+        return {"main": DATA[rows]} | ({"other": DATA[rows].iloc[:, :8]} if has_other else {})
+
+    model = SubspaceClustering(3).fit(views(IS_FIRST))
+    report(model, views(IS_FIRST))
+    batch = views(CLASSES == 3, has_other=False)
+    report(model.partial_fit(batch, n_new_clusters=1), batch)
+    for rows in np.array_split(np.flatnonzero(~IS_FIRST & (CLASSES < 3)), 3):
+        batch = views(np.isin(np.arange(300), rows))
+        text, _ = report(model.partial_fit(batch, n_new_clusters=0), batch)
+    assert "Cluster 3 may only reflect which samples lack other (in batch 1)" in text

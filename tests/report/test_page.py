@@ -153,7 +153,7 @@ def test_every_kind_of_covariate_has_a_picture_and_a_feature_is_called_circular(
     text, found = report(SubspaceClustering(3).fit(data), data, covariates=pd.DataFrame(facts))
     assert {spread["name"] for spread in found["studies"][0]["spreads"]} == {"kind", "gene0", "seen"}
     for part in [
-        "kind = x in 100% of it, and 0% of the others",
+        "kind = x in 100% (others 0%)",
         "2020-04-10",
         "Survival (time, event) differs",
     ]:
@@ -165,3 +165,12 @@ def test_every_kind_of_covariate_has_a_picture_and_a_feature_is_called_circular(
 def test_survival_needs_covariates(report):
     with pytest.raises(subspan.InputError, match="none were given"):
         report(SubspaceClustering(3).fit(VIEWS), survival=("time", "event"))
+
+
+def test_categories_are_named_in_the_markers(report):
+    data = pd.DataFrame(
+        {"colour": np.array(["red", "green", "blue"])[CLASSES], "big": CLASSES == 0}, dtype="category"
+    )
+    text, found = report(SubspaceClustering(3).fit(data), data)
+    assert {"colour=green", "colour=blue"} <= {card["features"][0]["feature"] for card in found["cards"]}
+    assert "colour=red" in text

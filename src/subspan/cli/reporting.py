@@ -59,7 +59,7 @@ def report_run(
         reading_again = opened_again(request.inheriting(options), model, records)
         with reading_again if request.files else nullcontext() as given:
             data, views, cohort = (given.data, given.views, given.cohort) if given else (None, None, None)
-            labels, commands = records.labels, commands_in(records.log)
+            labels, commands = records.labels, [*commands_in(records.log), request.command]
             facts = read_facts(covariates, survival, data, views.ids if views else labels.index, labels.index)
             extras: Record = {"figures": figures, "previews": previews}
             tests = write_page(

@@ -1,4 +1,4 @@
-"""How the clusters divide from one level to the next."""
+"""How sure the number of clusters is, and how they divide from one level to the next."""
 
 from itertools import pairwise
 from typing import Any
@@ -8,6 +8,27 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 _COLUMNS = ["level", "cluster", "finer_level", "finer_cluster", "samples"]
+_FIRM, _WEAK = 0.8, 0.5
+
+
+def structure(model: Any) -> str | None:
+    """How well the count that the fit chose holds: "none", "weak", "uncertain" or "firm"; None if unknown."""
+    if model.n_clusters == "auto" and model.levels_[0] == 1:
+        return "none"
+    if not model.offers("k_evidence_"):
+        return None
+    stability = (
+        model.k_evidence_.set_index("n_clusters")["stability"].dropna().to_dict().get(model.levels_[0])
+    )
+    return (
+        None
+        if stability is None
+        else "weak"
+        if stability < _WEAK
+        else "uncertain"
+        if stability < _FIRM
+        else "firm"
+    )
 
 
 def levels(model: Any) -> pd.DataFrame:

@@ -33,7 +33,9 @@ def sample_map(
     model: Any, X: Any, ax: "Axes | None" = None, *, mask: Any = None, cohort: Any = None
 ) -> "Axes":
     """The samples of the model's last call, placed by `explain.sample_map`; earlier ones are pale."""
-    return tables.map_of(explain.sample_map(model, X, mask=mask, cohort=cohort), ax)
+    return tables.map_of(
+        explain.sample_map(model, X, mask=mask, cohort=cohort), ax, names=model.cluster_names_
+    )
 
 
 def missing_views(X: Any, ax: "Axes | None" = None, *, mask: Any = None) -> "Axes":

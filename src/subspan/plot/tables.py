@@ -24,7 +24,7 @@ from subspan.plot.marks import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Names = Mapping[Any, str] | None
+Names = Mapping[Any, Any] | None
 
 _MARKERS = {
     "circle": "o",
@@ -40,12 +40,13 @@ _MOST_PATTERNS = 15
 _BESIDE: dict[str, Any] = {"frameon": False, "loc": "upper left", "bbox_to_anchor": (1, 1)}
 
 
-def map_of(points: pd.DataFrame, ax: "Axes | None" = None) -> "Axes":
+def map_of(points: pd.DataFrame, ax: "Axes | None" = None, *, names: Names = None) -> "Axes":
     ax = prepared(ax, xticks=[], yticks=[])
+    present = set(points["cluster"][~points["earlier"]])
     size = np.clip(8000 / max(len(points), 1), 5, 30)
     for (cluster, is_earlier), group in points.groupby(["cluster", "earlier"]):
         marker, alpha = _MARKERS[shape(cluster)], 0.3 if is_earlier else 1
-        label = None if is_earlier else str(cluster)
+        label = None if is_earlier and cluster in present else _named(cluster, names)
         ax.scatter(
             group["x"], group["y"], size, color(cluster), marker=marker, alpha=alpha, lw=0, label=label
         )
@@ -54,7 +55,7 @@ def map_of(points: pd.DataFrame, ax: "Axes | None" = None) -> "Axes":
             x, y, str(cluster), ha="center", va="center", fontweight="bold", fontsize="small", bbox=LABEL_BOX
         )
     ax.spines[:].set_visible(False)
-    return ax
+    return _with_legend(ax) if names else ax
 
 
 def patterns_of(present: pd.DataFrame, counts: Array, ax: "Axes | None" = None) -> "Axes":
@@ -151,7 +152,7 @@ def _named(cluster: Any, names: Names) -> str:
 
 def _with_legend(ax: "Axes", title: str = "") -> "Axes":
     """Users' names stay text: matplotlib would hide one that starts with _, and read $ as mathematics."""
-    drawn: list[Any] = [*ax.lines, *ax.containers]
+    drawn: list[Any] = [*ax.lines, *ax.containers, *ax.collections]
     parts = [part for part in drawn if not str(part.get_label()).startswith("_child")]
     labels = [str(part.get_label()) for part in parts]
     legend = ax.legend(parts, [""] * len(parts), title=title, ncols=1 + len(parts) // 21, **_BESIDE)

@@ -1,13 +1,11 @@
 """What sets each cluster apart: from the data at hand, an earlier page, or the rows that the model keeps."""
 
-from dataclasses import replace
-
-import numpy as np
 import pandas as pd
 
 from subspan import explain
+from subspan.arrays import Array
 from subspan.explain.features import clear_markers, titles_from
-from subspan.report.roster import Roster, last_batch
+from subspan.report.roster import Roster, Scope, last_batch
 from subspan.report.stored import Record, records
 from subspan.views import Views
 
@@ -36,11 +34,14 @@ def cluster_cards(
         if card["cluster"] not in roster.changed_since(card["scope"])
     }
     if views is not None:
-        cards |= _better(cards, _described(roster, views, labels, wanted), _ENOUGH)
+        fresh = _described(roster, views, labels["cluster"].to_numpy(), roster.scope(labels["batch"]), wanted)
+        cards |= _better(cards, fresh, _ENOUGH)
     lacking = [cluster for cluster in wanted if cluster not in cards or cards[cluster]["evidence"] < _FEW]
     is_partial = views is None or last_batch(roster.model) > 0
-    if lacking and is_partial and roster.model.offers("remembered_rows"):
-        cards |= _better(cards, _from_memory(roster, lacking), _FEW)
+    # An edit may have made the cluster, or it came in a batch with nothing to set it against.
+    if lacking and is_partial and (remembered := roster.remembered):
+        scope: Scope = roster.scope(pd.Series(remembered[1])) | {"batches": []}
+        cards |= _better(cards, _described(roster, *remembered, scope, lacking), _FEW)
     return [cards[cluster] for cluster in wanted if cluster in cards]
 
 
@@ -52,16 +53,16 @@ def _better(cards: dict[int, Record], fresh: list[Record], enough: int) -> dict[
     }
 
 
-def _described(roster: Roster, views: Views, labels: pd.DataFrame, wanted: list[int]) -> list[Record]:
-    clusters = labels["cluster"].to_numpy()
-    if not (counts := labels["cluster"][clusters >= 0].value_counts()).index.isin(wanted).any():
+def _described(
+    roster: Roster, views: Views, clusters: Array, scope: Scope, wanted: list[int]
+) -> list[Record]:
+    if not (counts := pd.Series(clusters[clusters >= 0]).value_counts()).index.isin(wanted).any():
         return []
     texts = [view.name for view in roster.model.schema_ if view.form == "text"]
     features = clear_markers(explain.markers(views, clusters, _MOST_FEATURES, apart=True))
     titles = titles_from(features[features["view"].isin(texts)]).to_dict()
     several = len(views) > 1 and len(counts) > 1
     support = explain.view_support(views, clusters).dropna() if several else pd.DataFrame({"cluster": []})
-    scope = roster.scope(labels["batch"])
     return [
         {
             "cluster": cluster,
@@ -75,16 +76,3 @@ def _described(roster: Roster, views: Views, labels: pd.DataFrame, wanted: list[
         for cluster in wanted
         if cluster in counts.index
     ]
-
-
-def _from_memory(roster: Roster, wanted: list[int]) -> list[Record]:
-    """Cards for clusters that an edit made, or that came in a batch with nothing to set them against."""
-    views, clusters = roster.model.remembered_rows()
-    sources = {view.name: view.name for view in roster.model.schema_ if view.form == "table"}
-    sources |= {f"{view.name}:terms": view.name for view in roster.model.schema_ if view.form == "text"}
-    named = tuple(replace(view, name=sources[view.name]) for view in views if view.name in sources)
-    if not named:
-        return []
-    labels = pd.DataFrame({"cluster": clusters, "batch": -1})
-    cards = _described(roster, Views(named, np.arange(len(clusters))), labels, wanted)
-    return [card | {"scope": card["scope"] | {"batches": []}} for card in cards]

@@ -124,12 +124,9 @@ def _sizes(sizes: pd.DataFrame, newcomers: list[int]) -> Chart:
             f"cluster {cluster}",
             sizes.index,
             size.where(size.shift(-1) != 0),
-            mode="lines+markers+text" if len(sizes) < 30 else "lines+text",
+            mode="lines+markers" if len(sizes) < 30 else "lines",
             line=_line(cluster) | {"width": 4 if cluster in newcomers else 1.5},
-            text=[""] * (len(sizes) - 1) + [f" {cluster}" * (cluster in newcomers or sizes.shape[1] < 7)],
-            textposition="middle right",
-            cliponaxis=False,
-            hoverinfo="x+y+name",
+            marker={"symbol": shape(cluster)},
         )
         for cluster, size in sizes.items()
     ]

@@ -5,6 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from subspan.explain.gaps import CELLS, COLUMN
+from subspan.explain.splits import structure
 from subspan.io.names import escape
 from subspan.plot.marks import recorded
 from subspan.report import pictures, wording
@@ -37,11 +39,16 @@ def context(roster: Roster, findings: Record) -> Record:
         "names": {card["cluster"]: card["name"] for card in cards if card["name"]} | roster.names,
         "given_names": sorted(set(roster.names.values())),
         "newcomers": newcomers,
+        "charted": list(roster.sizes_by_batch.columns),
         "all_dots": everyone,
         "own_dots": own,
         "map": findings["map"] and findings["map"] | _marked(roster, findings["map"]["scope"]),
         "data": findings["views"] and _views(roster, findings["views"]),
         "checks": checks,
+        "warnings": _warnings(roster, checks),
+        "checked": _together(roster, [one for one in checks if one["is_enough"]]),
+        "structure": structure(roster.model),
+        "lost_studies": findings["lost_studies"],
         "stability": stability,
         "studies": studies,
         "significant": SIGNIFICANT,
@@ -61,11 +68,35 @@ def doubtful_rows(roster: Roster) -> pd.DataFrame:
 
 def _marked(roster: Roster, scope: Scope) -> Record:
     """In words, the `source` of a finding, unless that is the whole run, and the clusters `changed` since."""
-    is_all = scope["batches"] == list(range(last_batch(roster.model) + 1)) == [0]
+    is_all = scope["batches"] == list(range(last_batch(roster.model) + 1))
     return {
         "source": "" if is_all else wording.batches(scope["batches"]),
         "changed": roster.changed_since(scope),
     }
+
+
+def _together(roster: Roster, findings: list[Record]) -> Record | None:
+    """The marks of several findings that one sentence sums up."""
+    if not findings:
+        return None
+    batches = sorted({batch for one in findings for batch in one["scope"]["batches"]})
+    return _marked(roster, {"batches": batches, "events": min(one["scope"]["events"] for one in findings)})
+
+
+def _warnings(roster: Roster, checks: list[Record]) -> list[Record]:
+    """For each thing that clusters follow, the strongly affected among them, or else all."""
+    subjects: dict[tuple[str, str], list[Record]] = {}
+    for check in checks:
+        for row in check["related"]:
+            key = row["view"], CELLS if row["check"] == COLUMN else row["check"]
+            subjects.setdefault(key, []).append(row | {"scope": check["scope"]})
+    warnings = []
+    for rows in subjects.values():
+        rows = [row for row in rows if row["flagged"]] or rows
+        warnings.append(
+            rows[0] | {"clusters": {row["cluster"] for row in rows}, "marks": _together(roster, rows)}
+        )
+    return warnings
 
 
 def _by_cluster(rows: Iterable[Record]) -> dict[int, list[Record]]:

@@ -49,15 +49,20 @@ def export(folder: str | os.PathLike[str], roster: Roster, findings: Record) -> 
 
 def _of_clusters(roster: Roster, findings: Record) -> Iterator[_Item]:
     cards = findings["cards"]
-    names = {card["cluster"]: card["title"] for card in cards} | roster.names
-    yield "clusters", roster.totals.assign(name=pd.Series(names, dtype=object)).reset_index(), None
+    names = {card["cluster"]: card["title"] for card in cards if card["title"]} | roster.names
+    yield "clusters", roster.totals.round(4).assign(name=pd.Series(names, dtype=object)).reset_index(), None
     yield "markers", _stacked(cards, "features"), None
     yield "support", _stacked(cards, "support"), None
     for card in cards:
         if card["features"]:
             table = pd.DataFrame(card["features"])
             table = table.groupby(table["effect"] > 0).head(_DRAWN_MARKERS)
-            yield f"markers-{card['cluster']}", None, (partial(plot.markers, table), 1 + 0.22 * len(table))
+            title = f"Cluster {card['cluster']} {names.get(card['cluster'], '')}"
+            yield (
+                f"markers-{card['cluster']}",
+                None,
+                (partial(_titled, partial(plot.markers, table), title), 1 + 0.22 * len(table)),
+            )
     examples = pd.DataFrame([member for member in findings["members"] if member["role"] != "doubtful"])
     yield "examples", examples.drop(columns="picture", errors="ignore"), None
     yield "doubtful", doubtful_rows(roster).assign(**{"class": ""}), None
@@ -71,11 +76,15 @@ def _of_clusters(roster: Roster, findings: Record) -> Iterator[_Item]:
     if findings["stability"]:
         yield "stability", _stacked([findings["stability"]], "rows"), None
     if findings["map"] and len(points := pd.DataFrame(findings["map"]["points"])):
-        yield "map", points, (partial(tables.map_of, points), 5.5)
+        yield "map", points, (partial(tables.map_of, points, names=names), 5.5)
     if (data := findings["views"]) and data["n_incomplete"]:
         present = pd.DataFrame(data["patterns"], columns=[view["name"] for view in data["views"]])
         table = pd.concat([present, pd.Series(data["counts"], name="samples")], axis=1)
-        yield "missing-views", table, (partial(tables.patterns_of, present, data["counts"]), _HEIGHT)
+        yield (
+            "missing-views",
+            table,
+            (partial(tables.patterns_of, present, data["counts"]), 1 + 0.4 * len(present)),
+        )
 
 
 def _of_model(roster: Roster) -> Iterator[_Item]:
@@ -104,7 +113,8 @@ def _of_studies(roster: Roster, findings: Record) -> Iterator[_Item]:
                     table = table.assign(
                         **{name: pd.to_datetime(table[name], unit="D") for name in QUANTILES}
                     )
-                draw = partial(_distribution, table, spread["name"], q_values[spread["name"]], roster.names)
+                title = f"{spread['name']} (q {p_text(q_values[spread['name']])})"
+                draw = partial(_titled, partial(plot.distribution, table, names=roster.names), title)
                 yield (
                     f"covariate-{spread['name']}{suffix}",
                     table,
@@ -119,8 +129,8 @@ def _of_studies(roster: Roster, findings: Record) -> Iterator[_Item]:
             yield f"{name}-at-risk", numbers_at_risk(curves, risk_times(curves)).reset_index(), None
 
 
-def _distribution(table: pd.DataFrame, name: str, q_value: float, names: dict[int, str], ax: Any) -> None:
-    plot.distribution(table, ax, names=names).set_title(f"{name} (q {p_text(q_value)})", parse_math=False)
+def _titled(draw: Callable[..., Any], title: str, ax: Any) -> None:
+    draw(ax=ax).set_title(title, parse_math=False)
 
 
 def _stacked(findings: list[Record], key: str) -> pd.DataFrame:

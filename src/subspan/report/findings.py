@@ -2,12 +2,12 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from subspan import explain
 from subspan.explain.samples import chosen_members, mapped, placed_samples, with_remembered
 from subspan.report.cards import cluster_cards, shown_clusters
+from subspan.report.checks import with_checks
 from subspan.report.examples import COLUMNS, illustrated, with_previews
 from subspan.report.roster import Roster
 from subspan.report.stored import Record, records
@@ -16,7 +16,6 @@ from subspan.views import Views
 MOST_DOUBTFUL = 100
 _MEMBERS = 5
 _MOST_PATTERNS = 10
-_MOST_KEPT = 3
 
 
 def gather(
@@ -24,6 +23,10 @@ def gather(
 ) -> Record:
     """The findings of the earlier page brought up to date, and renewed as far as `views` allows."""
     found = dict(earlier)
+    # Even a summary may show one sample's survival time, or a value or a word that only it had.
+    found["studies"] = [one for one in earlier["studies"] if not roster.has_forgotten_since(one["scope"])]
+    found["lost_studies"] |= len(found["studies"]) < len(earlier["studies"])
+    cards = [card for card in earlier["cards"] if not roster.has_forgotten_since(card["scope"])]
     members = roster.current(pd.DataFrame(earlier["members"], columns=COLUMNS))
     labels = roster.table.iloc[:0] if views is None else roster.labels_of(views.ids)
     if views is not None and (labels["cluster"] >= 0).any():
@@ -35,7 +38,7 @@ def gather(
             "is_sample": len(samples) < int((labels["cluster"] >= 0).sum()),
         }
         found["views"] = _views(views) | {"scope": scope}
-        found["checks"] = with_newer(earlier["checks"], _checks(views, labels) | {"scope": scope})
+        found["checks"] = with_checks(roster, views, labels, earlier["checks"])
         doubtful = roster.doubtful(labels).head(MOST_DOUBTFUL).assign(role="doubtful")
         chosen = pd.concat([chosen_members(labels, samples, points, _MEMBERS), doubtful])
         members = _with_members(members, illustrated(chosen, views), labels["cluster"].value_counts())
@@ -43,19 +46,8 @@ def gather(
         found["map"] = _earlier_map(roster, earlier["map"])
     members = members[members["cluster"].isin(shown_clusters(roster)) | (members["role"] == "doubtful")]
     found["members"] = records(members if previews is None else with_previews(members, previews))
-    found["cards"] = cluster_cards(roster, views, labels, earlier["cards"])
+    found["cards"] = cluster_cards(roster, views, labels, cards)
     return found
-
-
-def with_newer(earlier: list[Record], new: Record) -> list[Record]:
-    """The new finding first, then the latest and the largest of those that describe other batches."""
-    others = [one for one in earlier if not set(one["scope"]["batches"]) <= set(new["scope"]["batches"])]
-    if len(others) >= _MOST_KEPT:
-        others = [
-            *others[: _MOST_KEPT - 2],
-            max(others[_MOST_KEPT - 2 :], key=lambda one: one["scope"]["rows"]),
-        ]
-    return [new, *others]
 
 
 def _map(points: pd.DataFrame) -> Record:
@@ -101,14 +93,4 @@ def _views(views: Views) -> Record:
         "patterns": common.index.to_frame().to_numpy(bool).tolist(),
         "counts": common.tolist(),
         "n_patterns": len(patterns),
-    }
-
-
-def _checks(views: Views, labels: pd.DataFrame) -> Record:
-    """Every `related` row of the checks for artifacts, and each check's strongest row, related or not."""
-    table = explain.artifacts(views, labels["cluster"].to_numpy())
-    table = table.iloc[np.lexsort((-table["effect"].abs(), ~table["related"], ~table["flagged"]))]
-    return {
-        "related": records(table[table["related"]]),
-        "strongest": records(table.drop_duplicates(["view", "check"]).sort_values("view", kind="stable")),
     }

@@ -14,9 +14,9 @@ from subspan.errors import InputError
 from subspan.explain.sampling import given_views, seen_input
 from subspan.report import display, wording
 from subspan.report.charts import charts
-from subspan.report.findings import gather, with_newer
+from subspan.report.findings import gather
 from subspan.report.roster import Roster
-from subspan.report.stored import Record, as_element, read_findings, records
+from subspan.report.stored import Record, as_element, read_findings, records, with_newer
 from subspan.report.studies import study
 
 _PACKAGES = ("subspan", "numpy", "scipy", "scikit-learn", "pandas")
@@ -75,6 +75,7 @@ def write_report(
         findings["studies"] = with_newer(
             findings["studies"], study(roster, covariates, survival, findings["studies"])
         )
+        findings["lost_studies"] = False
     if stability is not None:
         scope = roster.scope(Roster.of(model, None).table["batch"])
         findings["stability"] = {"scope": scope, "rows": records(stability)}

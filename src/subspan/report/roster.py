@@ -1,6 +1,6 @@
 """Every sample of a run with its cluster today, against which older findings are brought up to date."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ from subspan.arrays import Array
 from subspan.errors import InputError, listed
 from subspan.explain.samples import last_labels
 from subspan.plot.marks import recorded
+from subspan.views import Views
 
 LOW_CONFIDENCE = 0.6
 _MOST_LINES = 20
@@ -73,6 +74,19 @@ class Roster:
         """The clusters that have been merged or split since a finding was made."""
         edits = [event for event in self.events[scope["events"] :] if event["event"] in ("merge", "split")]
         return {event[side] for event in edits for side in ("cluster", "other")} - {-1}
+
+    def has_forgotten_since(self, scope: Scope) -> bool:
+        return any(event["event"] == "forget" for event in self.events[scope["events"] :])
+
+    @cached_property
+    def remembered(self) -> tuple[Views, Array] | None:
+        """The tables and term counts that the model keeps, named as in the input, and their clusters."""
+        if not self.model.offers("remembered_rows"):
+            return None
+        views, clusters = self.model.remembered_rows()
+        names = {view.name + ":terms" * (view.form == "text"): view.name for view in self.model.schema_}
+        named = tuple(replace(view, name=names[view.name]) for view in views if view.name in names)
+        return (Views(named, np.arange(len(clusters))), clusters) if named else None
 
     def labels_of(self, ids: Array) -> pd.DataFrame:
         """The table's row for each id; the latest, if an id came twice."""

@@ -14,6 +14,7 @@ from markupsafe import Markup
 
 Record = dict[str, Any]
 
+_MOST_KEPT = 3
 # Change the id when the findings change their keys, and convert the older ones as `_of_first_release` does.
 _ELEMENT = Markup('<script id="findings-2" data-check="{}" type="application/json">{}</script>')
 _STORED = re.compile(rb'<script id="findings-2" data-check="(\d+)" [^>]*>(.*?)</script>', re.DOTALL)
@@ -28,7 +29,7 @@ def as_element(findings: Record) -> Markup:
 def read_findings(path: str | os.PathLike[str] | None) -> Record:
     """What an earlier page found. That file may be gone or edited, which costs only its findings."""
     empty: Record = {"cards": [], "members": [], "checks": [], "studies": []}
-    empty |= {"map": None, "views": None, "stability": None}
+    empty |= {"map": None, "views": None, "stability": None, "lost_studies": False}
     try:
         page = Path(path).read_bytes() if path else b""
         if (found := _STORED.search(page)) and int(found[1]) == zlib.crc32(found[2]):
@@ -38,6 +39,17 @@ def read_findings(path: str | os.PathLike[str] | None) -> Record:
     except (OSError, ValueError, KeyError, TypeError):
         pass
     return empty
+
+
+def with_newer(earlier: list[Record], new: Record) -> list[Record]:
+    """The new finding first, then the latest and the largest of those that describe other batches."""
+    others = [one for one in earlier if not set(one["scope"]["batches"]) <= set(new["scope"]["batches"])]
+    if len(others) >= _MOST_KEPT:
+        others = [
+            *others[: _MOST_KEPT - 2],
+            max(others[_MOST_KEPT - 2 :], key=lambda one: one["scope"]["rows"]),
+        ]
+    return [new, *others]
 
 
 def records(frame: pd.DataFrame) -> list[Record]:

@@ -18,7 +18,7 @@ def percent(share: float) -> str:
 
 
 def number(value: float) -> str:
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:.{2 if abs(value) < 0.1 else 3}g}"
 
 
 def listing(items: Iterable[Any], most: int = _MOST_LISTED) -> str:
