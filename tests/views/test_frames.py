@@ -68,6 +68,11 @@ def test_labels_are_named_and_are_no_feature(mixed, kind):
     assert_array_equal(sample_digests(views), sample_digests(as_views(mixed)))
 
 
+def test_a_frame_of_labels_alone_is_refused():
+    with pytest.raises(InputError, match="every column is named like class labels"):
+        as_views(pd.DataFrame({"label": GROUPS}))
+
+
 def test_coordinates_and_columns_named_one_by_one_are_features():
     frame = pd.DataFrame({"x": [1, 2], "y": [3, 4], "index": [0.5, 1.5]})
     assert as_views(frame).views[0].row_shape == (3,)
@@ -142,6 +147,14 @@ def test_completed_views_go_back_into_the_frame(mixed):
     holed["colour"] = holed["colour"].cat.remove_categories("red")
     filled = in_callers_form(holed, later(holed, mixed), [view.rows() for view in as_views(mixed)])
     pd.testing.assert_frame_equal(filled, mixed, check_categorical=False)
+
+
+@pytest.mark.parametrize("columns", [["p", "q"], pd.RangeIndex(2)])
+@pytest.mark.parametrize("first", [np.eye(2), pd.DataFrame(np.eye(2), columns=["p", "q"])])
+def test_a_frame_keeps_its_own_index_and_columns(first, columns):
+    frame = pd.DataFrame([[1.0, np.nan], [3, 4]], pd.MultiIndex.from_tuples([(1, "a"), (1, "b")]), columns)
+    filled = in_callers_form(frame, later(frame, first), [np.array([[1, 2.0], [3, 4]])])
+    pd.testing.assert_frame_equal(filled, frame.fillna(2))
 
 
 def test_a_mixed_table_is_clustered_explained_and_imputed(mixed):

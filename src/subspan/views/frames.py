@@ -17,6 +17,7 @@ Role = Literal["numbers", "categories", "vectors", "text"]
 Roles = dict[int, tuple[str, Role]]
 """For each column that is used, by position: the name of its view, and what it holds."""
 
+_MOST_ANSWERS = 20
 _NUMERIC = ("floating", "integer", "mixed-integer-float", "boolean", "decimal", "empty")
 
 
@@ -152,6 +153,8 @@ def split_frame(
     if roles and others:
         unknown = listed(names[at] for at in others)
         warn(f"View {name!r} has columns that the model does not know, and ignores: {unknown}.")
+    if names and not (roles or others):
+        raise InputError(f"In {place}, every column is named like class labels or ids: {listed(names)}.")
     if aside:
         left_out = listed(names[at] for at in sorted(aside))
         warn(f"In {place}, {left_out} is taken for class labels or ids, and is no feature.")
@@ -159,6 +162,9 @@ def split_frame(
     parts: dict[tuple[str, Role], list[int]] = {}
     for at, part in roles.items():
         parts.setdefault(part, []).append(at)
+    if len(parts) > 1 or len(roles) < len(names):
+        # Some of a frame's columns cannot be matched by position, so their numbers serve as names.
+        frame = frame.rename(columns=str) if is_default_index(frame.columns) else frame
     return {
         view: _part(frame if len(columns) == len(names) else frame.iloc[:, columns], ids, role, place)
         for (view, role), columns in (parts or {(name, "numbers"): []}).items()
@@ -206,9 +212,9 @@ def _new_roles(frame: Any, columns: list[int], name: str, is_text: bool) -> Role
 def _is_sentences(cells: pd.Series, is_alone: bool) -> bool:
     """The answers to a questionnaire may be long too, but few of them differ."""
     distinct = cells.dropna().unique()
-    if 2 * len(distinct) > cells.count():
+    if is_alone or 2 * len(distinct) > cells.count():
         return any(" " in text or not text.isascii() for text in distinct)
-    return (is_alone or len(distinct) > 20) and any(map(is_prose, distinct))
+    return len(distinct) > _MOST_ANSWERS and any(map(is_prose, distinct))
 
 
 def _part(frame: Any, ids: pd.Index, role: Role, place: str) -> Table:

@@ -30,19 +30,17 @@ def in_callers_form(data: Any, views: Views, completed: Sequence[Matrix], view_c
         return _filled(data, views, matrices) if is_frame(data) else _rejoined(data, completed, view_columns)
     items = views_by_item(data, schema_of(views))
     beside = next((item.iloc[:0, :0] for _, item, _ in items if isinstance(item, pd.DataFrame)), None)
-    results, given = {}, {view.name for _, _, like in items for view in like}
-    for key, item, like in items:
-        own = [view for view in views if view.name in {one.name for one in like}]
+    owners = {view.name: key for key, _, like in items for view in like}
+    given, results = {key: item for key, item, _ in items}, {}
+    for key in dict.fromkeys(owners.get(name, name) for name in views.names):
+        own, item = tuple(view for view in views if owners.get(view.name, view.name) == key), given.get(key)
         if is_frame(item):
-            results[key] = _filled(item, replace(views, views=tuple(own)), matrices)
+            results[key] = _filled(item, replace(views, views=own), matrices)
         else:
             results[key] = _like(beside if item is None else item, matrices[own[0].name], own[0], views.ids)
-    if is_single(data) or not isinstance(data, Mapping):
-        return next(iter(results.values())) if is_single(data) else list(results.values())
-    absent = {v.name: _like(beside, matrices[v.name], v, views.ids) for v in views if v.name not in given}
-    order = {key: views.names.index(like[0].name) for key, _, like in items}
-    order |= {name: views.names.index(name) for name in absent}
-    return dict(sorted((results | absent).items(), key=lambda pair: order[pair[0]]))
+    if is_single(data):
+        return results[0]
+    return results if isinstance(data, Mapping) else list(results.values())
 
 
 def _like(item: Any, matrix: Matrix, view: View, ids: Array) -> Any:
@@ -74,24 +72,19 @@ def _filled(given: Any, views: Views, matrices: dict[str, Matrix]) -> Any:
             ]
         elif "vectors" in own.values():
             parts.append(pd.Series(list(matrix), index, name=next(iter(own))))
-        elif view.features is None and view.form == "table":
-            parts.append(
-                _like(frame, matrix, view, index.to_numpy()).set_axis(_numeric(rows, matrix), axis=1)
-            )
         elif view.form == "table" and (own or ":" not in view.name):
-            parts.append(_like(frame, matrix, view, index.to_numpy()))
+            numbers = _like(frame, matrix, view, views.ids)
+            by_position = not own and is_default_index(frame.columns) and numbers.shape == rows.shape
+            parts.append(numbers.set_axis(rows.columns, axis=1) if by_position else numbers)
     if ids.name in rows.columns:
         rows[ids.name] = index
     whole = pd.concat([*(part.set_axis(index) for part in parts), rows], axis=1)
     whole = whole.loc[:, ~whole.columns.duplicated()]
     order = list(dict.fromkeys([*labels, *whole.columns]))
     whole = whole[order].set_axis([labels.get(name, name) for name in order], axis=1)
-    return like_frame(whole.reset_index(drop=True) if is_default_index(frame.index) else whole, given)
-
-
-def _numeric(rows: pd.DataFrame, matrix: Matrix) -> list[str]:
-    """The columns behind a view whose features have no names."""
-    return [name for name in rows.columns if rows.shape[1] == matrix.shape[1] or name != rows.index.name]
+    if ids.to_flat_index().equals(index):
+        whole.index = frame.index
+    return like_frame(whole, given)
 
 
 def _rejoined(data: Any, completed: Sequence[Matrix], view_columns: Any) -> Any:

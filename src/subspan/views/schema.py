@@ -58,7 +58,8 @@ def _match(view: View | None, expected: ViewSchema, n_samples: int, model: str) 
             f"In view {name!r}, X has {view.row_shape[0]} features, "
             f"but {model} is expecting {expected.row_shape[0]} features as input."
         )
-    return replace(view, name=name, features=expected.features, columns=columns)
+    features = view.features if expected.features is None else expected.features
+    return replace(view, name=name, features=features, columns=columns)
 
 
 def _columns_by_name(name: str, given: Array, expected: Array) -> Array:

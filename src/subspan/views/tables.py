@@ -13,8 +13,6 @@ from subspan.errors import InputError, listed, quoted
 from subspan.views.container import Table, ViewSchema
 from subspan.views.frames import as_pandas, frame_ids, is_default_index, is_frame, split_frame, table_name
 
-__all__ = ["is_default_index"]
-
 
 def is_single(data: Any) -> bool:
     """Whether the data is one matrix (perhaps as nested lists), as opposed to a collection of views."""
@@ -136,7 +134,7 @@ def _item_tables(item: Any, name: str, like: Sequence[ViewSchema] = ()) -> dict[
             return {
                 name: Table(np.where(series.isna(), np.array(None), series.to_numpy(object)), series.index)
             }
-        values = series.to_frame()
+        return split_frame(series.to_frame(), series.index, name, like, chosen=True)
     if is_frame(values):
         frame = as_pandas(values)
         return split_frame(frame, frame_ids(frame), name, like)
@@ -146,6 +144,7 @@ def _item_tables(item: Any, name: str, like: Sequence[ViewSchema] = ()) -> dict[
 def _column_tables(data: Any, view_columns: Any, schema: Sequence[ViewSchema]) -> list[dict[str, Any]]:
     if is_frame(data):
         ids = frame_ids(frame := as_pandas(data))
+        frame = frame.rename(columns=str) if is_default_index(frame.columns) else frame
         groups = column_groups(view_columns, len(frame.columns), frame.columns.map(str))
         like = {
             name: [view for view in schema if name in (view.name, table_name(view.name))] for name in groups
