@@ -7,6 +7,7 @@ from subspan import InputError, SubspaceClustering, explain
 from subspan.errors import DataWarning
 from subspan.metrics import accuracy
 from subspan.views import as_views, in_callers_form, later_views, sample_digests, schema_of
+from subspan.views.categories import category_frame
 from subspan.views.frames import column_names
 from subspan.views.vectors import as_vector, vector_table
 
@@ -155,6 +156,19 @@ def test_a_frame_keeps_its_own_index_and_columns(first, columns):
     frame = pd.DataFrame([[1.0, np.nan], [3, 4]], pd.MultiIndex.from_tuples([(1, "a"), (1, "b")]), columns)
     filled = in_callers_form(frame, later(frame, first), [np.array([[1, 2.0], [3, 4]])])
     pd.testing.assert_frame_equal(filled, frame.fillna(2))
+
+
+def test_a_view_of_categories_gives_its_columns_back():
+    views = as_views([pd.DataFrame({"pet": ["cat", None, "dog"]}, dtype="category"), np.eye(3)])
+    shares = np.array([[1, 0], [0.2, 0.8], [0, 1]])
+    assert category_frame(views.views[0], shares).to_dict("list") == {"pet": ["cat", "dog", "dog"]}
+    assert category_frame(views.views[1], shares) is None
+
+
+def test_one_frame_serves_a_model_whose_text_came_under_its_columns_name(mixed):
+    frame = mixed.assign(body="some words")
+    views = later(frame, {"table": mixed, "body": frame["body"]})
+    assert (views.names[-1], views.mask.all()) == ("body", True)
 
 
 def test_a_mixed_table_is_clustered_explained_and_imputed(mixed):

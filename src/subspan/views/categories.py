@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from subspan.arrays import Array
-from subspan.views.container import Table
+from subspan.views.container import Table, View
 
 _MOST_VALUES = 1000
 
@@ -82,8 +82,31 @@ def feature_owners(features: Iterable[str], columns: Sequence[str]) -> Array:
     return np.array([owner(name) for name in features], int)
 
 
-def filled_categories(cells: pd.Series, shares: Array, features: Array) -> pd.Series:
-    """One column with its likeliest value in each empty cell, from the shares of that column's features."""
+def category_frame(view: View, completed: Array) -> pd.DataFrame | None:
+    """A view of categories as its columns again, gaps filled from its completed 0/1 rows; else None."""
+    if not isinstance(given := view.values, OneHot):
+        return None
+    codes = np.where(view.observed[:, None], given.codes[view.position], -1)
+    cells = {
+        column: np.array([*(value[len(column) + 1 :] for value in values), None], object)[own]
+        for column, values, own in zip(given.columns, given.values, codes.T, strict=True)
+    }
+    return filled_categories(pd.DataFrame(cells), completed, given.features)
+
+
+def filled_categories(frame: pd.DataFrame, shares: Array, features: Array) -> pd.DataFrame:
+    """The frame with the likeliest value in each empty cell, from the shares of the features."""
+    owners = feature_owners(features, list(frame.columns))
+    return pd.DataFrame(
+        {
+            name: _filled(cells, shares[:, own], features[own]) if (own := owners == at).any() else cells
+            for at, (name, cells) in enumerate(frame.items())
+        }
+    )
+
+
+def _filled(cells: pd.Series, shares: Array, features: Array) -> pd.Series:
+    """Features are text, so a guess is turned back into the caller's own kind of value."""
     own = {_written(value): value for value in cells.dropna().unique()}
     written = pd.Series([name[len(str(cells.name)) + 1 :] for name in features], dtype=object)
     is_category = isinstance(cells.dtype, pd.CategoricalDtype)

@@ -12,8 +12,9 @@ from subspan.arrays import Array, Matrix
 from subspan.blocks import is_dask
 from subspan.errors import InputError, listed, quoted
 from subspan.views.container import Table, View, Views, ViewSchema
-from subspan.views.frames import as_pandas, frame_ids, is_default_index, is_frame, table_name
+from subspan.views.frames import as_pandas, frame_ids, is_default_index, is_frame
 from subspan.views.identity import add_digests, row_hashes, with_digests
+from subspan.views.mixed import table_name
 from subspan.views.schema import conform
 from subspan.views.tables import named_tables
 

@@ -10,9 +10,10 @@ from scipy import sparse
 
 from subspan.arrays import Array, Matrix, dense
 from subspan.blocks import is_dask
-from subspan.views.categories import feature_owners, filled_categories
+from subspan.views.categories import filled_categories
 from subspan.views.container import Table, View, Views
-from subspan.views.frames import as_pandas, frame_ids, is_default_index, is_frame, known_columns, like_frame
+from subspan.views.frames import as_pandas, frame_ids, is_default_index, is_frame, like_frame
+from subspan.views.mixed import known_columns
 from subspan.views.schema import schema_of
 from subspan.views.tables import column_groups, is_single, views_by_item
 
@@ -59,17 +60,12 @@ def _filled(given: Any, views: Views, matrices: dict[str, Matrix]) -> Any:
     labels = {str(label): label for label in frame.columns.tolist()}
     index = pd.Index(views.ids, name=ids.name)
     rows = frame.set_axis(ids).set_axis(list(labels), axis=1).reindex(index)
-    roles, parts = known_columns(list(labels), schema_of(views)), []
+    roles, parts = known_columns(list(labels), schema_of(views)), list[Any]()
     for view in views:
         own = {rows.columns[at]: role for at, (name, role) in roles.items() if name == view.name}
         matrix = matrices[view.name]
         if "categories" in own.values():
-            features = cast(Array, view.features)
-            owners = feature_owners(features, list(own))
-            parts += [
-                filled_categories(rows[column], matrix[:, owners == at], features[owners == at])
-                for at, column in enumerate(own)
-            ]
+            parts.append(filled_categories(rows[list(own)], matrix, cast(Array, view.features)))
         elif "vectors" in own.values():
             parts.append(pd.Series(list(matrix), index, name=next(iter(own))))
         elif view.form == "table" and (own or ":" not in view.name):

@@ -11,7 +11,8 @@ from scipy import sparse
 from subspan.blocks import is_dask
 from subspan.errors import InputError, listed, quoted
 from subspan.views.container import Table, ViewSchema
-from subspan.views.frames import as_pandas, frame_ids, is_default_index, is_frame, split_frame, table_name
+from subspan.views.frames import as_pandas, column_names, frame_ids, is_default_index, is_frame
+from subspan.views.mixed import split_frame, table_name
 
 
 def is_single(data: Any) -> bool:
@@ -71,6 +72,9 @@ def views_by_item(data: Any, schema: Sequence[ViewSchema]) -> list[tuple[Any, An
     items = dict(data) if by_name else dict(enumerate([data] if is_single(data) else data))
     names, keys = [view.name for view in schema], {str(key) for key in items}
     tables = list(dict.fromkeys(map(table_name, names)))
+    # A file's column of text is a view under the column's own name.
+    if is_single(data) and len(tables) > 1 and len(set(tables) - set(column_names(data) or ())) <= 1:
+        return [(0, data, list(schema))]
     if by_name and not (len(items) == len(tables) == 1 and keys.isdisjoint(names)):
         wanted = [str(key) for key in items]
     elif len(items) == len(tables) < len(names) and any(map(is_frame, items.values())):

@@ -17,7 +17,7 @@ from subspan.io.table.sheet import Sheet, as_text, feature_values, numbers_and_t
 from subspan.spelling import setting
 from subspan.views import Table
 from subspan.views.categories import category_table
-from subspan.views.frames import known_columns
+from subspan.views.mixed import known_columns
 from subspan.views.names import is_prose, names_labels
 from subspan.views.vectors import vector_table
 
