@@ -1,5 +1,6 @@
 """Seconds for every public call and command, on generated inputs of several shapes."""
 
+import copy
 import subprocess
 import sys
 import tempfile
@@ -17,16 +18,34 @@ from subspan.report import write_report
 
 SHAPES = {
     "small": lambda: make_blobs(300, 3, widths=(50, 50), random_state=7),
+    "small x 10": lambda: make_blobs(3000, 3, widths=(50, 50), random_state=7),
     "tall": lambda: make_subspaces(200_000, 3, widths=(40, 40), random_state=7),
     "wide": lambda: make_blobs(500, 3, widths=(20_000, 5000), noise=4, random_state=7),
     "10 views": lambda: make_blobs(5000, 3, widths=[30] * 10, noise=3, random_state=7),
     "500 clusters": lambda: make_blobs(10_000, 500, widths=(64, 64), random_state=7),
     "sparse": lambda: make_counts(5000, 3, n_genes=10_000, depth=500, random_state=7),
 }
+COMMANDS = {
+    "inspect": "inspect first.npz",
+    "fit --known": "fit first.npz -k {k} --known known.csv -o run --force",
+    "fit": "fit first.npz -k {k} -o run --force",
+    "predict": "predict run batch.npz",
+    "impute": "impute run batch.npz -o filled.npz --force",
+    "suggest": "suggest run first.npz -n 20",
+    "report": "report run first.npz --covariates facts.csv --survival time,event --figures figures",
+    "export": "export run -o exported --force",
+    "update --dry-run": "update run batch.npz --dry-run",
+    "update": "update run batch.npz",
+    "undo": "undo run",
+    "edit --split": "edit run first.npz --split 0",
+    "edit --merge": "edit run --merge 0,1",
+    "edit --forget": "edit run --forget gone.txt",
+}
 
 
-def python(*arguments):
-    return timed(subprocess.run, [sys.executable, *map(str, arguments)], check=True, capture_output=True)[1]
+def python(*arguments, cwd=None):
+    line = [sys.executable, *map(str, arguments)]
+    return timed(subprocess.run, line, check=True, capture_output=True, cwd=cwd)[1]
 
 
 def calls(shape, folder):
@@ -37,9 +56,14 @@ def calls(shape, folder):
     k, cut = int(truth.max()) + 1, len(truth) - min(len(truth) // 5, 1000)
     first, batch = [view[:cut] for view in views], [view[cut:] for view in views]
     model, path = SubspaceClustering(k), folder / "model"
+    known = pd.Series(truth[:cut]).map("class {}".format).groupby(truth[:cut]).head(3)
+    rng = np.random.default_rng(7)
+    facts = pd.DataFrame({"time": rng.exponential(size=cut), "event": rng.integers(2, size=cut)})
     steps = {
         "fit": lambda: model.fit(first),
         "fit, k unknown": lambda: SubspaceClustering().fit(first),
+        "fit, 3 known a class": lambda: SubspaceClustering(k).fit(first, known=known),
+        "suggest 20": lambda: model.suggest(first, 20),
         "predict all": lambda: model.predict(views),
         "predict one": lambda: model.predict([view[:1] for view in batch]),
         "transform all": lambda: model.transform(views),
@@ -49,8 +73,14 @@ def calls(shape, folder):
         "write_report": lambda: write_report(folder / "report.html", model, first),
         "save": lambda: model.save(path),
         "load": lambda: subspan.load(path),
+        "export": lambda: model.export(folder / "exported"),
+        "explain.survival": lambda: explain.survival(facts, model, time="time", event="event"),
+        "merge": lambda: copy.copy(model).merge(0, 1),
+        "split": lambda: copy.copy(model).split(0, X=first),
+        "forget 10": lambda: copy.copy(model).forget(range(10)),
+        "partial_fit of 10 rows": lambda: copy.copy(model).partial_fit([view[:10] for view in batch]),
         "partial_fit": lambda: model.partial_fit(batch),
-        "recut": lambda: model.recut(k),
+        "recut": lambda: model.recut(k + 1, X=first),
     }
     seconds = {name: timed(step)[1] for name, step in steps.items()}
     for name, part in (("first", first), ("batch", batch)):
@@ -58,17 +88,13 @@ def calls(shape, folder):
             sparse.save_npz(folder / f"{name}.npz", part[0])
         else:
             np.savez(folder / f"{name}.npz", **{f"view{v}": view for v, view in enumerate(part)})
-    run = folder / "run"
-    commands = {
-        "inspect": [folder / "first.npz"],
-        "fit": [folder / "first.npz", "-k", k, "-o", run, "--force"],
-        "predict": [run, folder / "batch.npz"],
-        "impute": [run, folder / "batch.npz", "-o", folder / shape],
-        "update": [run, folder / "batch.npz"],
-    }
+    known.rename("class").to_csv(folder / "known.csv", index_label="id")
+    facts.to_csv(folder / "facts.csv", index_label="id")
+    (folder / "gone.txt").write_text("\n".join(map(str, range(10))))
     seconds["read"] = timed(subspan.read, folder / "first.npz")[1]
     return seconds | {
-        f"subspan {name}": python("-m", "subspan", name, *rest) for name, rest in commands.items()
+        f"subspan {name}": python("-m", "subspan", *line.format(k=k).split(), cwd=folder)
+        for name, line in COMMANDS.items()
     }
 
 

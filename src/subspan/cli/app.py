@@ -195,7 +195,8 @@ def edit(
     reading: Any,
 ) -> None:
     """Merge, split or name a run's clusters, or remove rows from it."""
-    from subspan.cli.editing import Edits, edit_run, forget_rows
+    from subspan.cli.editing import Edits, edit_run
+    from subspan.cli.forgetting import forget_rows
     from subspan.cli.inputs import Request
 
     request = Request(files or [], reading, cohort, scheduler=scheduler)

@@ -6,9 +6,8 @@ from typing import Any
 import pandas as pd
 
 from subspan.cli.console import counted
+from subspan.explain.splits import structure
 
-_FIRM, _WEAK = 0.8, 0.5
-"""Stabilities: above the first a count is called firm, and below the second the structure weak."""
 _OPTIONAL = ("geometry_", "preprocessing_", "view_weights_", "k_evidence_", "batches_", "history_")
 
 
@@ -39,37 +38,24 @@ def model_facts(model: Any, labels: pd.DataFrame) -> dict[str, Any]:
         "n_clusters": model.n_clusters_,
         "clusters": cluster_table(model, labels),
         "levels": model.levels_,
-        "structure": _structure(model),
+        "structure": structure(model),
     } | {name.rstrip("_"): getattr(model, name) for name in _OPTIONAL if model.offers(name)}
-
-
-def _stabilities(model: Any) -> dict[int, float]:
-    """By count; empty if the count was given."""
-    if not model.offers("k_evidence_"):
-        return {}
-    return model.k_evidence_.set_index("n_clusters")["stability"].dropna().to_dict()
-
-
-def _structure(model: Any) -> str | None:
-    """How well the count that the fit chose holds, in a word; None if the count was given."""
-    if model.n_clusters == "auto" and model.levels_[0] == 1:
-        return "none"
-    if (stability := _stabilities(model).get(model.levels_[0])) is None:
-        return None
-    return "weak" if stability < _WEAK else "uncertain" if stability < _FIRM else "firm"
 
 
 def level_lines(model: Any) -> list[str]:
     """The counts worth a look, and how sure the choice among them is."""
-    if (structure := _structure(model)) is None:
+    if (firmness := structure(model)) is None:
         return []
-    stabilities, (chosen, *others) = _stabilities(model), model.levels_
+    chosen, *others = model.levels_
+    stabilities = (
+        model.k_evidence_.set_index("n_clusters")["stability"].dropna() if model.offers("k_evidence_") else {}
+    )
     levels = [f"{k} (stability {stabilities[k]:.2f})" if k in stabilities else str(k) for k in model.levels_]
     verdict = {
         "none": "The structure is weak or absent: nothing divides these samples into clusters.",
         "weak": f"The structure is weak: these {chosen} clusters may be one of many ways to divide the data.",
         "uncertain": f"The choice of {counted(chosen, 'cluster')} is uncertain.",
         "firm": f"The choice of {counted(chosen, 'cluster')} is firm.",
-    }[structure]
+    }[firmness]
     switch = " `subspan edit DIR --clusters K` switches to another level." * bool(others)
     return [f"Levels: {', '.join(levels)}", verdict + switch]

@@ -1,7 +1,7 @@
 """labels.csv: a row for each sample of a run, and whatever columns the user has added."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -26,10 +26,10 @@ def is_own_column(name: str) -> bool:
     return name in (*_COLUMNS, NAME) or bool(re.fullmatch(r"level_\d+", name))
 
 
-def read_labels(path: Path) -> pd.DataFrame:
+def read_labels(path: Path, n_rows: int | None = None) -> pd.DataFrame:
     """The table by id. Further columns are text, exactly as they stand in the file."""
     with reading(path):
-        table = pd.read_csv(path, dtype=str, keep_default_na=False, encoding="utf-8-sig")
+        table = pd.read_csv(path, nrows=n_rows, dtype=str, keep_default_na=False, encoding="utf-8-sig")
         if not {"id", *_COLUMNS} <= set(table.columns):
             raise InputError(f"{path} must have the comma-separated columns id, {', '.join(_COLUMNS)}.")
         table.index = unescape(table.pop("id"))
@@ -41,7 +41,7 @@ def write_labels(path: Path, table: pd.DataFrame) -> None:
         write_csv(file, table)
 
 
-def with_names(table: pd.DataFrame, clusters: str, names: Mapping[int, str]) -> pd.DataFrame:
+def with_names(table: pd.DataFrame, clusters: str, names: Mapping[int, Hashable]) -> pd.DataFrame:
     """The table with the name of each row's cluster, in a form that no spreadsheet runs."""
     if not names and NAME not in table:
         return table

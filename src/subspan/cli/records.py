@@ -112,24 +112,25 @@ def new_records(reading_options: dict[str, Any]) -> Records:
 
 def read_records(folder: Path, whole: bool = True) -> Records:
     """The records of a run. If `whole`, one whose labels.csv has lost rows is refused."""
-    labels, seen = read_labels(folder / LABELS), _read_seen(folder)
+    # In this order, an update that ends in between cannot make rows seem lost.
+    seen, labels = read_seen(folder), read_labels(folder / LABELS)
     if whole:
-        check_whole(folder, len(labels))
+        check_whole(folder, len(labels), len(seen))
     if seen.ndim == 1:
         # Release 0.1 kept the first column alone, in the order of labels.csv.
         seen = np.column_stack([seen, np.resize(_id_hashes(labels.index), len(seen))])
     return Records(labels, np.array(seen), read_log(folder))
 
 
-def check_whole(folder: Path, n_labels: int) -> None:
-    if n_labels < (n_rows := len(_read_seen(folder))):
+def check_whole(folder: Path, n_labels: int, n_rows: int) -> None:
+    if n_labels < n_rows:
         raise InputError(
             f"{folder / LABELS} has lost rows: it holds {n_labels:,}, and the run has {n_rows:,}. Restore "
             "the file. To take rows out of a run, use `subspan edit --forget`."
         )
 
 
-def _read_seen(folder: Path) -> Array:
+def read_seen(folder: Path) -> Array:
     with reading(path := folder / SEEN):
         seen = np.load(path, mmap_mode="r") if path.is_file() else np.empty((0, 2), np.uint64)
     if seen.shape != (0,):

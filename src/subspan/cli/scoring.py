@@ -7,8 +7,8 @@ import pandas as pd
 
 from subspan.cli.console import counted, say, show
 from subspan.cli.inputs import aligned, one_column, reading_options
-from subspan.cli.records import check_whole
-from subspan.cli.run import LABELS, SEEN, Run
+from subspan.cli.records import check_whole, read_seen
+from subspan.cli.run import LABELS, Run
 from subspan.errors import InputError, listed, warn
 from subspan.io.files import read_annotations, stem_and_suffix
 from subspan.io.options import Options, options_for
@@ -23,9 +23,9 @@ def scores_line(found: dict[str, float], between: str = ", ") -> str:
 def print_scores(labels_path: Path, truth_path: Path, reading: dict[str, list[str]]) -> dict[str, Any]:
     labels_path = labels_path / LABELS if labels_path.is_dir() else labels_path
     Run(labels_path.parent).recover()
+    n_rows = len(read_seen(labels_path.parent)) if labels_path.name == LABELS else 0
     table = read_annotations(labels_path, Options(), repeats=True)
-    if labels_path.name == LABELS and labels_path.with_name(SEEN).is_file():
-        check_whole(labels_path.parent, len(table))
+    check_whole(labels_path.parent, len(table), n_rows)
     if table.index.has_duplicates:
         repeated = table.index[table.index.duplicated()].unique()
         if "batch" not in table or table.set_index("batch", append=True).index.has_duplicates:

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from subspan.cli.console import show
-from subspan.cli.labels import read_labels, users_columns, write_labels
+from subspan.cli.labels import is_own_column, read_labels, users_columns, write_labels
 from subspan.cli.records import commands_in, read_log
 from subspan.cli.run import LABELS, Run
 from subspan.errors import InputError
@@ -23,6 +23,8 @@ def undo_run(folder: Path) -> None:
 def _keep_users_columns(current: Path, restored: Path) -> None:
     """What a user has typed into labels.csv since is no part of the change that is taken back."""
     try:
+        if all(map(is_own_column, read_labels(current, 0).columns)):
+            return
         today = read_labels(current)
     except InputError:
         # Undoing is also the way back from a file that is gone or damaged.
