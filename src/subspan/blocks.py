@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
@@ -43,8 +43,19 @@ def usable_threads(wanted: int) -> int:
     return min(wanted, cpu_count())
 
 
+def _blas_threads() -> int:
+    return max((pool["num_threads"] for pool in _blas().info()), default=1)
+
+
 def _thread_count() -> int:
-    return _reserved.get() or usable_threads(max((pool["num_threads"] for pool in _blas().info()), default=1))
+    return _reserved.get() or usable_threads(_blas_threads())
+
+
+@contextmanager
+def within_cores() -> Iterator[None]:
+    """Hold BLAS to the cores that this process may use."""
+    with _blas().limit(limits=usable_threads(_blas_threads())):
+        yield
 
 
 @contextmanager
@@ -61,12 +72,18 @@ def threads_for_blocks() -> Iterator[None]:
 def map_blocks(function: Callable[[Any], T], blocks: Sequence[Any], description: str = "") -> Iterator[T]:
     """Yield `function(block)` for each block, in order.
 
-    As many threads run as BLAS would use, each with single-threaded BLAS, so `OMP_NUM_THREADS`
-    and `threadpoolctl` govern both. Only a few results wait at a time.
+    As many threads run as BLAS would use, up to the usable cores, each with single-threaded BLAS, so
+    `OMP_NUM_THREADS` and `threadpoolctl` govern both. Only a few results wait at a time.
     """
-    n_threads = min(len(blocks), _thread_count())
-    results = map(function, blocks) if n_threads <= 1 else _threaded(function, blocks, n_threads)
+    n_threads = min(len(blocks), _thread_count()) if len(blocks) > 1 else 1
+    results = _threaded(function, blocks, n_threads) if n_threads > 1 else _serial(function, blocks)
     return track(results, description, len(blocks)) if description else results
+
+
+def _serial(function: Callable[[Any], T], blocks: Sequence[Any]) -> Iterator[T]:
+    # One block is done sooner than the cores are counted.
+    with _blas().limit(limits=1) if len(blocks) > 1 else nullcontext():
+        yield from map(function, blocks)
 
 
 def _threaded(function: Callable[[Any], T], blocks: Sequence[Any], n_threads: int) -> Iterator[T]:

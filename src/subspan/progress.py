@@ -1,5 +1,6 @@
 """Progress bars on standard error, for work that turns out to be long."""
 
+import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,6 +11,8 @@ T = TypeVar("T")
 
 _PATIENCE_SECONDS = 1.0
 _shown = ContextVar("progress_shown", default=False)
+# Work within other work, such as encoding a block that is being labelled, draws no second bar.
+_drawing = threading.Lock()
 
 
 @contextmanager
@@ -27,11 +30,12 @@ def track(steps: Iterable[T], description: str, total: int) -> Iterator[T]:
     steps, start = iter(steps), time.monotonic()
     for done, step in enumerate(steps, start=1):
         yield step
-        if _shown.get() and done < total and time.monotonic() - start > _PATIENCE_SECONDS:
+        is_long = done < total and time.monotonic() - start > _PATIENCE_SECONDS
+        if is_long and _shown.get() and not _drawing.locked():
             from rich.console import Console
             from rich.progress import Progress
 
-            with Progress(console=Console(stderr=True), redirect_stdout=False) as bar:
+            with _drawing, Progress(console=Console(stderr=True), redirect_stdout=False) as bar:
                 task = bar.add_task(description, total=total, completed=done)
                 for later in steps:
                     yield later
