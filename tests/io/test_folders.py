@@ -1,8 +1,11 @@
+import struct
+import zlib
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from subspan import InputError, read
@@ -74,3 +77,50 @@ def test_a_folder_of_tables_is_refused():
     Path("tables/a.csv").touch()
     with pytest.raises(InputError, match="one by one"):
         read("tables")
+
+
+SHADES = np.arange(200, dtype=np.uint16).reshape(10, 20, 1) * np.array([20, 15, 10], np.uint16)
+
+
+def deep_png(values):
+    def chunk(kind, body):
+        return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+
+    rows = b"".join(b"\0" + row.astype(">u2").tobytes() for row in values)
+    parts = {
+        b"IHDR": struct.pack(">2I5B", 20, 10, 16, 2, 0, 0, 0),
+        b"IDAT": zlib.compress(rows),
+        b"IEND": b"",
+    }
+    return b"\x89PNG\r\n\x1a\n" + b"".join(chunk(*part) for part in parts.items())
+
+
+def test_16_bit_colour_keeps_its_shades():
+    Path("pics").mkdir()
+    Path("pics/a.png").write_bytes(deep_png(SHADES))
+    Path("pics/b.ppm").write_bytes(b"P6\n20 10\n65535\n" + SHADES.astype(">u2").tobytes())
+    tifffile.imwrite("pics/c.tif", SHADES, photometric="rgb", compression="zlib")
+    tifffile.imwrite("pics/d.tif", np.moveaxis(SHADES, -1, 0), photometric="rgb", planarconfig="separate")
+    tifffile.imwrite("pics/e.tif", SHADES.astype(np.float32), photometric="rgb")
+    tifffile.imwrite("pics/f.tif", SHADES[::-1, ::-1], photometric="rgb", extratags=[(274, "H", 1, 3)])
+    for image in read("pics")["pics"].values:
+        np.testing.assert_allclose(image, SHADES / SHADES.max() * 255, atol=0.51)
+
+
+def test_pages_are_samples_alone_and_channels_in_a_folder():
+    pages = np.random.default_rng(0).integers(0, 255, (6, 2, 10, 20), np.uint8)
+    tifffile.imwrite("stack.tif", pages[:, 0], imagej=True)
+    first, *rest = map(Image.fromarray, pages[:, 0])
+    first.save("packed.tif", save_all=True, append_images=rest, compression="tiff_lzw")
+    for name in ("stack", "packed"):
+        np.testing.assert_array_equal(read(f"{name}.tif")[name].values, pages[:, 0])
+    tifffile.imwrite("cells.tif", pages, imagej=True, metadata={"axes": "TCYX"})
+    Path("cells").mkdir()
+    for at, channels in enumerate(pages):
+        tifffile.imwrite(f"cells/{at}.tif", channels, planarconfig="separate" if at % 2 else None)
+    for path in ("cells.tif", "cells"):
+        data = read(path)
+        assert list(data) == ["cells:channel1", "cells:channel2"]
+        np.testing.assert_array_equal(data["cells:channel2"].values, pages[:, 1])
+    later = read("cells/4.tif", like=SimpleNamespace(schema_=schema_of(data.views())))
+    np.testing.assert_array_equal(later["cells:channel2"].values, pages[4:5, 1])

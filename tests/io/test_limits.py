@@ -8,6 +8,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import openpyxl
 import pytest
 import scipy.io
 from numpy.lib import format as npy
@@ -86,3 +87,17 @@ def test_a_file_cut_short(path):
     Path(path).write_bytes(Path(path).read_bytes()[:9000])
     with pytest.raises(InputError, match=f"{path} is damaged, cut short"):
         subspan.read(path)
+
+
+@pytest.mark.parametrize("sizes", ["50000000 5 1", "5 50000000 1", "9000 9000 70000000"])
+def test_a_tiny_matrix_market_file_that_claims_gigabytes(sizes):
+    Path("a.mtx").write_text(f"%%MatrixMarket matrix coordinate real general\n{sizes}\n1 1 2\n")
+    assert_refused_cheaply(subspan.read, "a.mtx")
+
+
+@pytest.mark.parametrize("corner", ["XFD1048576", "CZ900000"])
+def test_a_workbook_with_one_cell_far_out(corner):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active[corner] = 1
+    book.save("a.xlsx")
+    assert_refused_cheaply(subspan.read, "a.xlsx")

@@ -5,7 +5,10 @@ from scipy import sparse
 
 from subspan import InputError, SubspaceClustering, read
 from subspan.datasets import make_blobs
+from subspan.errors import DataWarning
+from subspan.io.objects import unpack
 from subspan.metrics import accuracy
+from subspan.views import as_views
 
 anndata, mudata = pytest.importorskip("anndata"), pytest.importorskip("mudata")
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning:mudata")
@@ -65,3 +68,29 @@ def test_a_backed_object_gives_the_same_labels():
     backed = anndata.read_h5ad("a.h5ad", backed="r")
     np.testing.assert_array_equal(*(SubspaceClustering(3).fit(one).labels_ for one in (data, backed)))
     backed.file.close()
+
+
+@pytest.mark.filterwarnings("ignore:.*zarr:UserWarning", "ignore::PendingDeprecationWarning")
+@pytest.mark.parametrize("path", ["a.h5ad", "a.zarr"])
+def test_raw_derived_entries_and_names_in_uns(cells, path):
+    cells.raw = cells
+    cells = cells[:, :20].copy()
+    derived = dict.fromkeys(("PCA", "scVI", "umap.rna", "X_counts_pca", "HarmonyPCA"), RNA[:, :5])
+    cells.obsm = derived | {"protein_expression": PROTEIN, "hashes": np.arange(300).reshape(60, 5)}
+    cells.uns = {"protein_names": list("abcdefgh"), "type_colors": list("stuvwxyz")}
+    getattr(cells, f"write_{path[2:]}")(path)
+    data = read(path)
+    assert list(data) == ["X", "hashes", "protein_expression"]
+    assert data["protein_expression"].features.tolist() == list("abcdefgh")
+    np.testing.assert_array_equal(read(path, views="raw").frame("a")["gene29"], RNA[:, 29])
+    cells.obsm = {"ours": RNA[:, :5]}
+    with pytest.warns(DataWarning, match="'ours'.* derive from X"):
+        assert list(unpack(cells)) == ["X"]
+
+
+def test_mudata_keeps_its_own_row_order():
+    data = mudata.MuData({"adt": annotated(PROTEIN, "p", slice(20, None)), "rna": annotated(RNA, "gene")})
+    data = data[sorted(IDS)]
+    assert as_views(unpack(data)).ids.tolist() == sorted(IDS)
+    data.copy().write_h5mu("a.h5mu")
+    assert read("a.h5mu").views().ids.tolist() == mudata.read_h5mu("a.h5mu").obs_names.tolist()

@@ -72,7 +72,7 @@ def test_parquet_keeps_integer_ids_nulls_and_labels():
     np.testing.assert_array_equal(data["a:v"].values, [[1, 2], [np.nan, np.nan], [3, 4]])
     assert data.labels.to_dict() == {"7": "x", "3": "y", "9": "x"}
     pd.DataFrame({"v": [[1, 2], [3], [4, 5, 6]]}).to_parquet("a.parquet")
-    with pytest.raises(InputError, match="'v'.* differ in length"):
+    with pytest.raises(InputError, match=r"'v'.* differ in length"):
         read("a.parquet")
 
 

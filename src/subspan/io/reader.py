@@ -119,7 +119,7 @@ def named_paths(files: Any) -> list[tuple[str, list[Path]]]:
             sources.append((name if is_named else "", [path]))
         else:
             images.append(path)
-    return sources + [("images", images)] * bool(images)
+    return sources + [("images" if len(images) > 1 else "", images)] * bool(images)
 
 
 def _read_source(paths: list[Path], options: Options) -> Contents | Sheet:

@@ -77,8 +77,8 @@ def row_contents(sheet: Sheet, options: Options) -> Contents:
 _SET_ASIDE = {
     "dropped": ("dropped", None),
     "numbering": ("row numbers left out", None),
-    "text": ("columns without numbers are set aside", "categories"),
-    "bookkeeping": ("numbers that are no measurements are set aside", "keep"),
+    "text": ("columns of text or dates are set aside", "categories"),
+    "bookkeeping": ("numbers that seem to be no measurements are set aside", "keep"),
 }
 
 
@@ -88,7 +88,7 @@ def _roles(sheet: Sheet, options: Options) -> Array:
     roles, is_free = kinds.copy(), ~names.isin(options.spoken_for)
     if sheet.id_place is not None:
         roles[sheet.id_place], is_free[sheet.id_place] = "id", False
-    roles[names.isin(sheet.aside) & is_free] = "text"
+    roles[names.isin(sheet.aside) & is_free & (kinds == "number")] = "bookkeeping"
     for at in np.flatnonzero(is_free).tolist():
         if names_labels(name := names[at]) and not (name in "yY" and names.isin(["x", "X"]).any()):
             is_label = options.label_column is None and not holds_fractions(sheet.column(at), sheet.decimal)
@@ -165,7 +165,7 @@ def _names_an_id(name: str, cells: pd.Series) -> bool:
     """An index or a number that repeats may be a measurement, as a body mass index is."""
     if not (headings.names_other_id(name) or headings.names_samples(name) or headings.names_any_id(name)):
         return False
-    return name.lower().endswith("id") or (len(cells) > 9 and cells.is_unique)
+    return name.lower().endswith("id") or name.startswith("Metadata_") or (len(cells) > 9 and cells.is_unique)
 
 
 def _sums_up_the_others(sheet: Sheet, place: int, places: Array) -> bool:

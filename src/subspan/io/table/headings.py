@@ -67,7 +67,7 @@ _GENE_FAMILY = re.compile(
     re.IGNORECASE,
 )
 _FEATURE_WORD = re.compile(r"gene|m?i?rna|mir|prot|feat|meth|metab|peak|probe", re.IGNORECASE)
-_DIMENSION = any_of(r"(f|v|pc|dim|emb|embedding|latent|z|component)?[ _.]?\d{1,4}")
+_DIMENSION = any_of(r"(f|v|pc|dim|emb|embedding|latent|z|bit|fp|component)?[ _.]?\d{1,4}")
 _SAMPLE_ID = re.compile(
     r"^(TCGA|GTEX|TARGET)[.-]|^(GSM|[SED]R[RSX]|SAM[NE]A?)\d{4}|\.(?i:bam|cram|cel|raw|wiff|mzx?ml|fcs)\b"
     r"|^[ACGT]{12,18}(\W\d+)?$"

@@ -97,8 +97,23 @@ def take_ids(sheet: Sheet) -> None:
         row = int(np.argmax(ids == ""))
         hint = " A second header row, such as one of units, must be deleted." * (row == 0)
         raise InputError(f"In {sheet.path}, data row {row + 1:,} has no id.{hint}")
+    if sheet.headed and not sheet.partial and (other := _second_id(sheet, ids)):
+        ids, sheet.aside = ids + ":" + id_texts(sheet.cells[other]), (*sheet.aside, other)
+        name = f"{name}:{other}"
     sheet.cells.index = ids.rename(name if sheet.headed else "")
     sheet.notes.append(f"ids in column {name or sheet.id_place + 1!r}")
+
+
+def _second_id(sheet: Sheet, ids: pd.Index) -> str | None:
+    """A column that tells apart the rows of an id that mostly repeats, as objects are numbered in images."""
+    others = [
+        name
+        for at, name in enumerate(sheet.names[:9])
+        if at != sheet.id_place and headings.names_other_id(name)
+    ]
+    if not others or 2 * ids.nunique() > len(ids):
+        return None
+    return next((name for name in others if (ids + ":" + id_texts(sheet.cells[name])).is_unique), None)
 
 
 def find_id_column(sheet: Sheet, options: Options, features_follow: bool = True) -> int | None:

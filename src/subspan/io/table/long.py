@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from subspan.io.table import headings
 from subspan.io.table.columns import row_contents
 from subspan.io.table.ids import holds_whole, id_texts
 from subspan.io.table.numbers import hashable, is_whole, zeros_are_gaps
-from subspan.io.table.sheet import Sheet, feature_values
+from subspan.io.table.sheet import Sheet, as_text, feature_values
 from subspan.spelling import setting
 from subspan.views.names import any_of, names_labels
 
@@ -28,64 +29,75 @@ _names_variables = any_of(
 _names_views = any_of(r"views?|modality|omics?|layer|data[ _.]?type|assay")
 
 
+class _Keys(NamedTuple):
+    """The places of the columns that tell a long table's rows apart."""
+
+    sample: int
+    feature: int
+    view: int | None
+
+
+class _Codes(dict[int, Array]):
+    """Each column's cells as numbers from 0, made when first asked for."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self.sheet = sheet
+
+    def __missing__(self, place: int) -> Array:
+        self[place] = pd.factorize(hashable(self.sheet.column(place)), use_na_sentinel=False)[0]
+        return self[place]
+
+    def of(self, *places: int | None) -> Array:
+        own = [self[at] for at in places if at is not None]
+        return pd.factorize(np.ravel_multi_index(own, [part.max() + 1 for part in own]))[0]
+
+    def are_distinct(self, *places: int | None) -> bool:
+        return bool(self.of(*places).max() == len(self.sheet.cells) - 1)
+
+    def follows(self, place: int, key: Array) -> bool:
+        """Whether a column is constant for each value of the key."""
+        last = np.empty(key.max() + 1, np.intp)
+        last[key] = self[place]
+        return bool((last[key] == self[place]).all())
+
+
 def long_contents(sheet: Sheet, options: Options) -> Contents | None:
     """The views, if two columns name each row's sample and feature. Else None."""
-    if not sheet.headed or len(sheet.names) > _MOST_COLUMNS or len(sheet.cells) < 4:
+    if not sheet.headed or len(sheet.names) > _MOST_COLUMNS or len(sheet.cells) < 4 or options.text_column:
         return None
-    names, kinds = sheet.names, sheet.kinds()
+    names, kinds, codes = sheet.names, sheet.kinds(), _Codes(sheet)
     free = [at for at, name in enumerate(names) if name not in options.drop]
-    keys = [at for at in free if kinds[at] in ("text", "category") or _is_numbered_key(sheet, at)]
-    if len(keys) < 2 or (kinds == "vector").any() or options.text_column:
+    free = [at for at in free if not headings.names_row_numbers(names[at])]
+    texts = [at for at in free if kinds[at] in ("text", "category") or _is_numbered_key(sheet, at)]
+    numbers = [at for at in free if at not in texts]
+    if len(texts) < 2 or not numbers or "vector" in kinds:
         return None
-    codes = {at: pd.factorize(hashable(sheet.column(at)), use_na_sentinel=False)[0] for at in keys}
-    codes = {at: own for at, own in codes.items() if own.max() < len(own) - 1 or at == sheet.id_place}
-    if not (found := _find_keys(sheet, codes, options)):
+    if not (keys := _find_keys(codes, texts, len(numbers) == 1, options)):
         return None
-    sample, feature, view, is_distinct = found
-    codes = {at: pd.factorize(hashable(sheet.column(at)), use_na_sentinel=False)[0] for at in free}
-    per_sample = [at for at in free if at != sample and _follows(codes[at], codes[sample])]
-    pairs = _combined(codes, feature, view)
-    varying = [at for at in free if at not in (sample, *per_sample) and not _follows(codes[at], pairs)]
-    varying = [at for at in varying if kinds[at] == "number" and at not in keys]
-    varying = [at for at in varying if not headings.names_row_numbers(names[at])]
-    if (value := value_column([names[at] for at in varying], options)) is None:
-        return None
-    if not is_distinct:
-        row = int(pd.Series(_combined(codes, sample, feature, view)).duplicated().argmax())
-        one, other = (f"{names[at]} {str(sheet.cells.iat[row, at])!r}" for at in (sample, feature))
-        raise InputError(
-            f"{sheet.path} has a row for each measurement, but {one} has {other} more than once. Keep one "
-            "of the values, or their mean."
-        )
-    notes = [
-        *sheet.notes,
-        f"a row for each {names[sample]!r} and {names[feature]!r}, with values in {value!r}",
+    per_sample = [at for at in free if at != keys.sample and codes.follows(at, codes[keys.sample])]
+    features, is_lone = codes.of(keys.feature, keys.view), not codes[keys.sample].any()
+    varying = [
+        names[at] for at in numbers if at not in per_sample and (is_lone or not codes.follows(at, features))
     ]
+    is_plain = len(varying) == 1 and codes.are_distinct(*keys)
+    has_own_ids = any(
+        headings.names_ids(names[at]) and codes.are_distinct(at) for at in texts if at not in keys
+    )
+    if (value := value_column(varying, options)) is None or (has_own_ids and not is_plain):
+        return None
     if len(varying) > 1 and value not in options.keep:
-        warn(
-            f"In {sheet.path}, the values are taken from {value!r}. To choose others, give {setting('keep')}."
-        )
-    if unused := [names[at] for at in free if at not in (sample, feature, view) and names[at] != value]:
-        notes.append(f"annotations: {listed(unused)}")
-    ids, features = id_texts(sheet.column(sample)), id_texts(sheet.column(feature))
-    if (is_blank := (ids == "") | (features == "")).any():
-        raise InputError(
-            f"In {sheet.path}, data row {is_blank.argmax() + 1:,} names no sample or no feature."
-        )
-    values = feature_values(sheet.columns([names.index(value)]), sheet)[:, 0]
-    views = np.full(len(ids), "") if view is None else id_texts(sheet.column(view))
-    contents = Contents(sheet.path, notes=notes)
-    for name, rows in pd.Series(np.arange(len(ids))).groupby(np.asarray(views), sort=False):
-        cells = spread(ids[rows], features[rows], values[rows], value, sheet)
-        wide = row_contents(
-            Sheet(sheet.path, cells, True, None, notes), replace(options, label_column="none")
-        )
-        contents.tables[str(name)] = wide.tables[""]
-    facts = sorted({*per_sample, *(at for at in range(len(names)) if at not in free or names[at] == value)})
+        warn(f"In {sheet.path}, values are taken from column {value!r}. For another, give {setting('keep')}.")
+    contents = _spread_views(codes, keys, value, options)
+    facts = [at for at, name in enumerate(names) if at in per_sample or name in options.drop]
+    ids = id_texts(sheet.column(keys.sample))
     contents.annotations = sheet.columns(facts).set_axis(ids)[~ids.duplicated()]
-    is_label = options.label_column.__eq__ if options.label_column else names_labels
-    if labels := [names[at] for at in per_sample if is_label(names[at]) and codes[at].any()]:
-        contents.labels = contents.annotations[labels[0]].astype(object)
+    labels = (
+        name for name in (names[at] for at in facts) if name == options.label_column or names_labels(name)
+    )
+    if options.label_column != "none" and (
+        name := max(labels, key=options.spoken_for.__contains__, default="")
+    ):
+        contents.labels = as_text(contents.annotations[name]) if codes[names.index(name)].any() else None
     return contents
 
 
@@ -95,49 +107,72 @@ def _is_numbered_key(sheet: Sheet, place: int) -> bool:
     return bool(is_named or _names_runs(name)) and holds_whole(sheet, place)
 
 
-def _combined(codes: dict[int, Array], *places: int | None) -> Array:
-    own = [codes[at] for at in places if at is not None]
-    return pd.factorize(np.ravel_multi_index(own, [part.max() + 1 for part in own]))[0]
-
-
-def _follows(codes: Array, key: Array) -> bool:
-    """Whether a column is constant for each value of the key."""
-    last = np.empty(key.max() + 1, codes.dtype)
-    last[key] = codes
-    return bool((last[key] == codes).all())
-
-
-def _find_keys(sheet: Sheet, codes: dict[int, Array], options: Options) -> tuple | None:
-    """The columns of samples, features and views, and whether no combination of them is repeated."""
-    names, n_rows = sheet.names, len(sheet.cells)
-    heads = {at: id_texts(sheet.column(at).iloc[:: n_rows // 500 + 1]).unique().tolist() for at in codes}
-    tests = {
-        "sample": (headings.names_samples, _names_runs, headings.like_samples),
-        "feature": (headings.names_features, _names_variables, headings.like_features),
-    }
-    samples, features = (
-        [at for test in own[:2] for at in codes if test(names[at])]
-        or [at for at in codes if own[2](heads[at])]
-        for own in tests.values()
+def _find_keys(codes: _Codes, places: list[int], has_one_value: bool, options: Options) -> _Keys | None:
+    """By headings, or else by the look of the names. Beside one column of values, one key shows the other."""
+    sheet, names = codes.sheet, codes.sheet.names
+    is_lone = options.known and any(
+        headings.names_samples(names[at]) and not codes[at].any() for at in places
     )
-    samples = [sheet.id_place] if options.id_column and sheet.id_place in codes else samples
-    views = [at for at in codes if _names_views(names[at]) and 0 < codes[at].max() < 20]
-    # Any other column may be the second key if there is nothing but values beside the two.
-    is_bare = np.count_nonzero(sheet.kinds() == "number") - sum(holds_whole(sheet, at) for at in codes) <= 1
-    rest = [at for at in codes if at not in (*samples, *features)]
-    is_named = bool(samples and features)
-    if is_bare and (samples or features):
-        samples, features = samples + rest * bool(features), features + rest * bool(samples)
-    for feature, sample in product(features, samples):
-        view = next((at for at in views if at not in (sample, feature)), None)
-        if (
-            sample != feature
-            and codes[feature].any()
-            and _combined(codes, sample, feature, view).max() == n_rows - 1
-        ):
-            return sample, feature, view, True
-    is_named = is_named and samples[0] != features[0] and headings.names_features(names[features[0]])
-    return (samples[0], features[0], next(iter(views), None), False) if is_named else None
+    places = [at for at in places if is_lone or (codes[at].any() and not codes.are_distinct(at))]
+
+    def called(*tests: Any) -> list[int]:
+        return [at for test in tests for at in places if test(names[at])]
+
+    def looking(likeness: Any) -> list[int]:
+        step = len(sheet.cells) // 500 + 1
+        return [at for at in places if likeness(id_texts(sheet.column(at).iloc[::step]).unique().tolist())]
+
+    samples = called(headings.names_samples, _names_runs) or looking(headings.like_samples)
+    samples = [sheet.id_place] if options.id_column and sheet.id_place in places else samples
+    features = called(headings.names_features, _names_variables) or looking(headings.like_features)
+    rest = [at for at in places if has_one_value and at not in (*samples, *features)]
+    views = [at for at in called(_names_views) if codes[at].max() < 20]
+    choices = [
+        _Keys(sample, feature, next((at for at in views if at not in (sample, feature)), None))
+        for feature, sample in product(features + rest, samples + rest)
+        if sample != feature
+    ]
+    keys = next((keys for keys in choices if codes.are_distinct(*keys)), None)
+    if keys is None:
+        is_named = samples and choices and headings.names_features(names[choices[0].feature])
+        return choices[0] if is_named else None
+    if keys.sample in samples or keys.feature in features:
+        return keys
+    if 2 * len(sheet.cells) > (codes[keys.sample].max() + 1) * (codes[keys.feature].max() + 1) > 24:
+        raise InputError(
+            f"{sheet.path} has a row for each {names[keys.feature]!r} and {names[keys.sample]!r}. Say which "
+            f"of them names the samples, as in {setting('id_column', names[keys.feature])}."
+        )
+    return None
+
+
+def _spread_views(codes: _Codes, keys: _Keys, value: str, options: Options) -> Contents:
+    sheet, names = codes.sheet, codes.sheet.names
+    ids, features = id_texts(sheet.column(keys.sample)), id_texts(sheet.column(keys.feature))
+    if (is_blank := (ids == "") | (features == "")).any():
+        raise InputError(f"In {sheet.path}, data row {is_blank.argmax() + 1:,} lacks its sample or feature.")
+    if not codes.are_distinct(*keys):
+        row = int(pd.Series(codes.of(*keys)).duplicated().argmax())
+        raise InputError(
+            f"{sheet.path} has a row for each measurement, but {names[keys.sample]} {ids[row]!r} has "
+            f"{names[keys.feature]} {features[row]!r} more than once. Keep one of the values, or their mean."
+        )
+    sheet.notes.append(
+        f"a row for each {names[keys.sample]!r} and {names[keys.feature]!r}, values in {value!r}"
+    )
+    if others := [name for at, name in enumerate(names) if at not in keys and name != value]:
+        sheet.notes.append(f"annotations: {listed(others)}")
+    values = feature_values(sheet.columns([names.index(value)]), sheet)[:, 0]
+    views = (
+        pd.Series("", range(len(ids))) if keys.view is None else pd.Series(id_texts(sheet.column(keys.view)))
+    )
+    contents = Contents(sheet.path, notes=sheet.notes)
+    for name in [name for name in views.unique() if name in options.views] or views.unique():
+        rows = (views == name).to_numpy()
+        cells = spread(ids[rows], features[rows], values[rows], value, sheet)
+        wide = Sheet(sheet.path, cells, True, None, sheet.notes)
+        contents.tables[name] = row_contents(wide, replace(options, label_column="none")).tables[""]
+    return contents
 
 
 def value_column(names: list[str], options: Options) -> str | None:

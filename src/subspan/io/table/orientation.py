@@ -135,21 +135,29 @@ def _signs_of_columns(
     sheet: Sheet, corner: str, rows: list[str], columns: list[str]
 ) -> tuple[list[str], bool]:
     """What suggests that the samples are the columns, and whether that is enough if nothing is against."""
-    numbers = [name for name in columns if not headings.describes(name)][-200:]
-    first = zip(sheet.names[:12] * sheet.headed, sheet.kinds(), strict=False)
+    numbers = [name for name in columns[-200:] if not headings.describes(name)]
+    first = list(zip(sheet.names[:12] * sheet.headed, sheet.kinds(), strict=False))
     annotations = [n for n, kind in first if headings.only_features_have(n, kind == "text") and n != corner]
-    # Under a heading that names the rows, one faint likeness is not worth a question.
+    are_numbered = 2 * sum(map(headings.is_numbered, numbers)) > len(numbers)
+    likeness = headings.like_samples(numbers)
     weights = {
-        f"calls its rows {corner!r}": 3 * bool(headings.names_features(corner)),
+        f"calls its rows {corner!r}": (2 + are_numbered) * bool(headings.names_features(corner)),
         f"has the column {listed(annotations, 1)}": min(3, 2 * len(annotations)),
         "has row names like those of features": headings.like_features(rows),
-        "has column names like those of samples": headings.like_samples(numbers),
+        "has column names like those of samples": likeness and max(likeness, 2 * _are_words(rows)),
         "has rows for unassigned reads": 2 * any(map(headings.names_leftovers, rows[:9] + rows[-9:])),
         "has whole columns missing": not corner and _lacks_columns(sheet),
     }
     total, is_labelled = sum(weights.values()), any(map(names_labels, columns[:20] + columns[-20:]))
+    total += total > 1 and are_numbered and sum(headings.describes(n) for n, _ in first if n != corner) > 1
+    # Under a heading that names the rows, one faint likeness is not worth a question.
     signs = [sign for sign, weight in weights.items() if weight]
     return signs if total > (2 if is_labelled else bool(corner)) else [], total > 2
+
+
+def _are_words(names: list[str]) -> bool:
+    """Whether these are many different words, and no series of ids."""
+    return len({name[:4] for name in names if name[:3].isalpha()}) > max(9, len(names) / 4)
 
 
 def _lacks_columns(sheet: Sheet) -> bool:
