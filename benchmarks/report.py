@@ -36,7 +36,7 @@ def main():
                     "report seconds": reporting,
                     "share of fit": reporting / (checking + fitting),
                     "MB": path.stat().st_size / 1e6,
-                    "flagged for gaps": explain.missingness(views, model.labels_)["flagged"].sum(),
+                    "flagged as artifacts": explain.artifacts(views, model.labels_)["flagged"].sum(),
                 }
             )
     show("The report", rows)

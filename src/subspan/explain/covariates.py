@@ -47,8 +47,8 @@ def associations(covariates: Any, labels: Any, *, survival: Pair | Iterable[Pair
     table, clusters = joined(covariates, labels)
     pairs, suspects = censored_columns(table, as_pairs(survival))
     kept = sample_rows(np.zeros(len(table), int), _MOST_ROWS)
-    table, clusters = table.iloc[kept], clusters[kept]
     rows: list[tuple[Any, ...]] = [(pair_name(pair), *_test_times(table, clusters, pair)) for pair in pairs]
+    table, clusters = table.iloc[kept], clusters[kept]
     rows += [
         (name, *(_untested(column.count(), MAY_BE_CENSORED) if name in suspects else _test(column, clusters)))
         for name, column in table.items()

@@ -5,7 +5,7 @@ import pandas as pd
 from subspan import explain
 from subspan.arrays import Array
 from subspan.explain.features import clear_markers, titles_from
-from subspan.report.roster import Roster, Scope, last_batch
+from subspan.report.roster import Roster, Scope
 from subspan.report.stored import Record, records
 from subspan.views import Views
 
@@ -37,7 +37,7 @@ def cluster_cards(
         fresh = _described(roster, views, labels["cluster"].to_numpy(), roster.scope(labels["batch"]), wanted)
         cards |= _better(cards, fresh, _ENOUGH)
     lacking = [cluster for cluster in wanted if cluster not in cards or cards[cluster]["evidence"] < _FEW]
-    is_partial = views is None or last_batch(roster.model) > 0
+    is_partial = views is None or roster.last_batch > 0
     # An edit may have made the cluster, or it came in a batch with nothing to set it against.
     if lacking and is_partial and (remembered := roster.remembered):
         scope: Scope = roster.scope(pd.Series(remembered[1])) | {"batches": []}

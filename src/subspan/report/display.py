@@ -12,7 +12,7 @@ from subspan.plot.marks import recorded
 from subspan.report import pictures, wording
 from subspan.report.cards import shown_clusters
 from subspan.report.findings import MOST_DOUBTFUL
-from subspan.report.roster import LOW_CONFIDENCE, Roster, Scope, last_batch
+from subspan.report.roster import LOW_CONFIDENCE, Roster, Scope
 from subspan.report.stored import Record, records
 
 SIGNIFICANT = 0.05
@@ -68,7 +68,7 @@ def doubtful_rows(roster: Roster) -> pd.DataFrame:
 
 def _marked(roster: Roster, scope: Scope) -> Record:
     """In words, the `source` of a finding, unless that is the whole run, and the clusters `changed` since."""
-    is_all = scope["batches"] == list(range(last_batch(roster.model) + 1))
+    is_all = scope["batches"] == list(range(roster.last_batch + 1))
     return {
         "source": "" if is_all else wording.batches(scope["batches"]),
         "changed": roster.changed_since(scope),
@@ -223,4 +223,7 @@ def _index(roster: Roster, findings: Record) -> Record:
         ]
         latest = pd.concat([roster.having(shown), latest])
     rows = latest.drop_duplicates("id", keep="last")[["id", "cluster", "confidence"]].fillna(0).round(2)
-    return {"rows": rows.to_dict("list"), "is_whole": len(roster.table) <= _MOST_SEARCHED}
+    return {
+        "rows": {name: column.tolist() for name, column in rows.items()},
+        "is_whole": len(roster.table) <= _MOST_SEARCHED,
+    }

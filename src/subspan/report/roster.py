@@ -31,7 +31,7 @@ class Roster:
 
     @classmethod
     def of(cls, model: Any, table: pd.DataFrame | None) -> "Roster":
-        rows = last_labels(model).assign(batch=last_batch(model)) if table is None else table
+        rows = last_labels(model).assign(batch=_last_batch(model)) if table is None else table
         if absent := [name for name in ("id", "cluster", "confidence") if name not in rows]:
             raise InputError(f"table lacks the column {listed(absent)}.")
         rows = rows.reindex(columns=["id", "cluster", "confidence", "batch"], fill_value=-1)
@@ -45,6 +45,10 @@ class Roster:
             size=("cluster", "size"), confidence=("confidence", "mean")
         )
         return totals.drop(-1, errors="ignore")
+
+    @cached_property
+    def last_batch(self) -> int:
+        return _last_batch(self.model)
 
     @cached_property
     def events(self) -> list[dict[Any, Any]]:
@@ -62,12 +66,11 @@ class Roster:
 
     @property
     def newcomers(self) -> list[int]:
-        last = last_batch(self.model)
-        return [cluster for cluster, batch in self.births.items() if batch == last]
+        return [cluster for cluster, batch in self.births.items() if batch == self.last_batch]
 
     def scope(self, batches: pd.Series) -> Scope:
         """The scope of a finding made now, from rows of these batches."""
-        numbers = np.unique(np.where(batches < 0, last_batch(self.model), batches)).tolist()
+        numbers = np.unique(np.where(batches < 0, self.last_batch, batches)).tolist()
         return {"batches": numbers, "rows": len(batches), "events": len(self.events)}
 
     def changed_since(self, scope: Scope) -> set[int]:
@@ -141,5 +144,5 @@ class Roster:
         return self.table[found].astype({"id": str})
 
 
-def last_batch(model: Any) -> int:
+def _last_batch(model: Any) -> int:
     return max(len(recorded(model, "batches_")) - 1, 0)

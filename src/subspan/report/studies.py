@@ -15,7 +15,7 @@ from subspan.report.roster import Roster
 from subspan.report.stored import Record, records
 
 _MOST_PICTURES = 40
-_MOST_STEPS = 1000
+_MOST_STEPS, _FEWEST_STEPS = 6000, 100
 
 
 def study(roster: Roster, covariates: Any, survival: Any, earlier: list[Record]) -> Record:
@@ -56,14 +56,14 @@ def _spread(column: pd.Series, clusters: Array, shown: Array) -> Record:
 
 def _survival(table: pd.DataFrame, clusters: Array, pair: Pair) -> Record:
     found = explain.survival(table, clusters, *pair)
-    times = risk_times(found.curves)
-    curves = pd.concat(_thinned(curve, times) for _, curve in found.curves.groupby("cluster"))
+    times, steps = risk_times(found.curves), max(_MOST_STEPS // len(found.clusters), _FEWEST_STEPS)
+    curves = pd.concat(_thinned(curve, times, steps) for _, curve in found.curves.groupby("cluster"))
     names = {"name": pair_name(pair), "time": str(pair[0]), "event": str(pair[1])}
     test = {"statistic": found.statistic, "p_value": found.p_value}
     return names | test | {"curves": records(curves), "clusters": records(found.clusters)}
 
 
-def _thinned(curve: pd.DataFrame, times: Array) -> pd.DataFrame:
+def _thinned(curve: pd.DataFrame, times: Array, steps: int) -> pd.DataFrame:
     """No more steps than can be seen, and those that give the numbers at risk at `times`."""
-    even = np.linspace(0, len(curve) - 1, _MOST_STEPS).round().astype(int)
+    even = np.linspace(0, len(curve) - 1, steps).round().astype(int)
     return curve.iloc[np.union1d(even, np.searchsorted(curve["time"], times).clip(max=len(curve) - 1))]
