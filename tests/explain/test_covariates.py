@@ -60,3 +60,17 @@ def test_a_distribution_has_shares_for_categories_and_quantiles_for_numbers():
     assert explain.distribution(covariates, LABELS, "age")["median"].tolist() == [58.5, 59.5, 60.5]
     with pytest.raises(InputError, match="no column 'sex'; they have 'site', 'age'"):
         explain.distribution(covariates, LABELS, "sex")
+
+
+def test_a_perfect_match_in_small_clusters_stands_out_among_many_covariates():
+    labels = np.arange(60) % 6
+    covariates = pd.DataFrame(np.random.default_rng(0).random((60, 200))).assign(kind=labels)
+    found = explain.associations(covariates, labels).iloc[0]
+    assert (found["covariate"], found["q_value"] < 1e-6) == ("kind", True)
+    halves = np.repeat([0, 1], 9)
+    exact = stats.fisher_exact([[9, 0], [0, 9]]).pvalue
+    assert (
+        exact
+        <= explain.associations(pd.DataFrame({"kind": halves}), halves)["p_value"][0]
+        <= 1 / 2000 + 1e-12
+    )

@@ -103,7 +103,7 @@ def test_any_rows_of_the_run_may_be_described_and_no_others(model, report):
         report(model, DATA, table=table[1:])
 
 
-def test_the_cards_of_a_page_of_the_first_release_are_kept(model, report, path):
+def test_the_findings_of_a_page_of_the_first_release_are_kept(model, report, path):
     feature = {
         "cluster": 1,
         "view": "v",
@@ -122,10 +122,21 @@ def test_the_cards_of_a_page_of_the_first_release_are_kept(model, report, path):
         "excerpt": "quoted",
     }
     card = {"cluster": 1, "batch": 0, "seen": 50, "features": [feature], "support": [], "members": [member]}
-    path.write_text(f'<script id="cards-1" type="application/json">{json.dumps([card])}</script>')
+    card["flags"] = [{"cluster": 1, "view": "v", "missing_in": 1, "missing_out": 0, "flagged": True}]
+    path.write_text(
+        '<article id="cluster-1">\n<h3>Cluster 1</h3>\n<p class="note">\n'
+        "Mean confidence 0.90, stability 0.55\n"
+        f'<section id="covariates"><script id="cards-1" type="application/json">{json.dumps([card])}</script>'
+    )
     text, found = report(model, table=last_labels(model))
-    assert "kept" in text
-    assert "quoted" in text
+    for part in [
+        "kept",
+        "quoted",
+        "stability 0.55",
+        "100% of its samples lack v",
+        "covariates were taken out",
+    ]:
+        assert part in text
     assert len(found["cards"]) == 3
     assert found["map"]["points"]["id"]
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special, stats
 
 from subspan.arrays import Array
 from subspan.errors import InputError
@@ -165,7 +165,14 @@ def _compare_shares(values: pd.Series, clusters: Array) -> tuple[float, float, s
         # By Cochran's rule the counts are too small for that formula, so tables are drawn by chance.
         chance = stats.random_table(counts.sum(axis=1), counts.sum(axis=0), seed=0)
         drawn = ((chance.rvs(_DRAWS) - expected) ** 2 / expected).sum(axis=(1, 2))
-        p_value = (1 + np.count_nonzero(drawn >= statistic - 1e-9)) / (1 + _DRAWS)
+        p_value = (1 + (n_beyond := np.count_nonzero(drawn >= statistic - 1e-9))) / (1 + _DRAWS)
+        if not n_beyond:
+            # That floor would hide a perfect match among many covariates. The exact test's p-value is at
+            # most this table's probability times the number of tables with these clusters' sizes.
+            log_ways = -np.log(counts.sum(axis=1) + len(names)) - special.betaln(
+                counts.sum(axis=1) + 1, len(names)
+            )
+            p_value = np.exp(min(np.log(p_value), chance.logpmf(counts) + log_ways.sum()))
     row, column = np.unravel_index(residuals.argmax(), counts.shape)
     share, overall = counts[row, column] / counts[row].sum(), counts[:, column].sum() / len(values)
     words = f"{names[column]}: {share:.0%} of cluster {cluster_ids[row]}, {overall:.0%} of all"

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 _COLUMNS = ["level", "cluster", "finer_level", "finer_cluster", "samples"]
-_FIRM, _WEAK = 0.8, 0.5
+_FIRM, _WEAK = 0.8, 0.6
 
 
 def structure(model: Any) -> str | None:

@@ -25,7 +25,8 @@ def gather(
     found = dict(earlier)
     # Even a summary may show one sample's survival time, or a value or a word that only it had.
     found["studies"] = [one for one in earlier["studies"] if not roster.has_forgotten_since(one["scope"])]
-    found["lost_studies"] |= len(found["studies"]) < len(earlier["studies"])
+    if len(found["studies"]) < len(earlier["studies"]):
+        found["lost_studies"] = "when samples were forgotten"
     cards = [card for card in earlier["cards"] if not roster.has_forgotten_since(card["scope"])]
     members = roster.current(pd.DataFrame(earlier["members"], columns=COLUMNS))
     labels = roster.table.iloc[:0] if views is None else roster.labels_of(views.ids)

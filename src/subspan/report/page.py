@@ -75,7 +75,7 @@ def write_report(
         findings["studies"] = with_newer(
             findings["studies"], study(roster, covariates, survival, findings["studies"])
         )
-        findings["lost_studies"] = False
+        findings["lost_studies"] = ""
     if stability is not None:
         scope = roster.scope(Roster.of(model, None).table["batch"])
         findings["stability"] = {"scope": scope, "rows": records(stability)}

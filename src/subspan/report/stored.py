@@ -12,13 +12,14 @@ import pandas as pd
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
+from subspan.report.upgrade import of_first_release
+
 Record = dict[str, Any]
 
 _MOST_KEPT = 3
-# Change the id when the findings change their keys, and convert the older ones as `_of_first_release` does.
+# Change the id when the findings change their keys, and convert the older ones as `of_first_release` does.
 _ELEMENT = Markup('<script id="findings-2" data-check="{}" type="application/json">{}</script>')
 _STORED = re.compile(rb'<script id="findings-2" data-check="(\d+)" [^>]*>(.*?)</script>', re.DOTALL)
-_FIRST_RELEASE = re.compile(rb'<script id="cards-1" [^>]*>(.*?)</script>', re.DOTALL)
 
 
 def as_element(findings: Record) -> Markup:
@@ -29,16 +30,14 @@ def as_element(findings: Record) -> Markup:
 def read_findings(path: str | os.PathLike[str] | None) -> Record:
     """What an earlier page found. That file may be gone or edited, which costs only its findings."""
     empty: Record = {"cards": [], "members": [], "checks": [], "studies": []}
-    empty |= {"map": None, "views": None, "stability": None, "lost_studies": False}
+    empty |= {"map": None, "views": None, "stability": None, "lost_studies": ""}
     try:
         page = Path(path).read_bytes() if path else b""
         if (found := _STORED.search(page)) and int(found[1]) == zlib.crc32(found[2]):
             return empty | json.loads(found[2])
-        if found := _FIRST_RELEASE.search(page):
-            return empty | _of_first_release(json.loads(found[1]))
+        return empty if found else empty | of_first_release(page)
     except (OSError, ValueError, KeyError, TypeError):
-        pass
-    return empty
+        return empty
 
 
 def with_newer(earlier: list[Record], new: Record) -> list[Record]:
@@ -64,16 +63,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, float):
         return float(f"{value:.7g}") if np.isfinite(value) else None
     return value if value is None or isinstance(value, int | str) else str(value)
-
-
-def _of_first_release(cards: list[Record]) -> Record:
-    """Release 0.1 kept its cards alone. It did not count events, so any merge or split outdates a card."""
-    return {
-        "members": [member for card in cards for member in card["members"]],
-        "cards": [
-            {key: card[key] for key in ("cluster", "features", "support")}
-            | {"title": "", "evidence": card["seen"]}
-            | {"scope": {"batches": [card["batch"]], "rows": card["seen"], "events": 0}}
-            for card in cards
-        ],
-    }

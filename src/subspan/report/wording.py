@@ -18,7 +18,10 @@ def percent(share: float) -> str:
 
 
 def number(value: float) -> str:
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:.{2 if abs(value) < 0.1 else 3}g}"
+    """Four digits have no comma, since they may be a year."""
+    if 100 <= abs(value) < 1e9:
+        return f"{value:.0f}" if abs(value) < 10_000 else f"{value:,.0f}"
+    return f"{value:.{2 if abs(value) < 0.1 else 3}g}"
 
 
 def listing(items: Iterable[Any], most: int = _MOST_LISTED) -> str:
