@@ -134,6 +134,8 @@ def test_dark_images_stay_dark_on_any_scale(tmp_path):
         assert_allclose(encode(same, tmp_path), expected, atol=1e-5)
         assert_allclose(extractors.derived[0].apply(same), expected, atol=1e-5)
     assert np.abs(encode(2 * IMAGES, tmp_path) - expected).max() > 0.01
+    binary = fit_extractors(masks := as_views(IMAGES > 60), encoder=tmp_path).apply(masks).views[0]
+    assert_allclose(binary.rows(), encode(np.uint8(255) * (IMAGES > 60), tmp_path), atol=1e-5)
     bright = np.concatenate([2 * IMAGES, IMAGES // 8])
     deep = fit_extractors(as_views(257 * bright.astype(np.uint16)), encoder=tmp_path).derived[0]
     assert_allclose(deep.apply(257 * bright[3:].astype(np.uint16)), encode(bright, tmp_path)[3:], atol=1e-5)

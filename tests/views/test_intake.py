@@ -117,3 +117,11 @@ def test_a_sample_is_spread_over_rows_that_float32_cannot_tell_apart():
 def test_results_follow_the_order_that_a_table_asks_for():
     first = Table(np.ones((2, 1)), ["c", "a"], order=["a", "absent", "b", "c"])
     assert list(as_views([first, frame(["d", "b", "a"])]).ids) == ["a", "b", "c", "d"]
+
+
+@pytest.mark.parametrize("n_distinct", [3, 700, 20_000])
+def test_a_sample_is_the_start_of_the_canonical_order_however_many_copies(n_distinct):
+    views = as_views(np.arange(20_000)[:, None] % n_distinct)
+    kept, copy_of = draw(views, 600)
+    assert_array_equal(kept, distinct_rows(views)[0][:600])
+    assert_array_equal(copy_of >= 0, np.isin(np.arange(20_000) % n_distinct, kept))

@@ -11,6 +11,7 @@ from subspan.blocks import row_blocks
 from subspan.errors import InputError
 
 _MOST_PIXELS = 48 * 48
+_BINARY = (0.0, 1.0)
 _LUMINANCE = np.array([0.2125, 0.7154, 0.0721], np.float32)
 
 
@@ -65,6 +66,8 @@ def value_range(stack: Array) -> tuple[float, float]:
     negative or far too small for 8 bits are on a scale of their own, and fill it.
     """
     low, high = (float(extreme.reduce(stack, None, initial=0)) for extreme in (np.fmin, np.fmax))
+    if stack.dtype.kind != "f" and (low, high) == _BINARY:
+        return _BINARY
     if stack.dtype == np.uint8 or (low == 0 and high <= 1):
         return 0.0, 255.0
     return (low, high) if low < 0 or high < 32 else (0.0, 2.0 ** max(8, math.ceil(math.log2(high + 1))) - 1)
@@ -72,9 +75,9 @@ def value_range(stack: Array) -> tuple[float, float]:
 
 def brightness(images: Array, kind: np.dtype[Any], levels: tuple[float, ...]) -> Array:
     """From 0 to 1, images that came with this dtype. `levels` serve unless they are in a usual form."""
-    black, white = (0, 255) if kind == np.uint8 else levels
+    black, white = (0, 255) if kind == np.uint8 and tuple(levels) != _BINARY else levels
     axes = tuple(range(1, images.ndim))
-    is_scaled = (kind.kind in "bf" and white >= 255) & (images.max(axes, keepdims=True) <= 1)
+    is_scaled = (kind.kind == "f" and white >= 255) & (images.max(axes, keepdims=True) <= 1)
     return np.where(is_scaled, images, (images - black) / (white - black)).clip(0, 1)
 
 

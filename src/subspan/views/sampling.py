@@ -13,20 +13,22 @@ def draw(views: Views, size: int) -> tuple[Array, Array]:
     """Like `distinct_rows`, for the `size` lowest hashes and each view's lowest few; others map to -1."""
     if views.n_samples <= size:
         return distinct_rows(views)
-    digests, has_data = sample_digests(views), views.has_data
-    chosen = has_data & (digests <= _threshold(digests[has_data], size))
+    digests = sample_digests(views)
+    chosen = _lowest(digests, views.has_data, size)
     for has in (view.observed for view in views):
-        if (chosen & has).sum() < _PER_VIEW:
-            chosen |= has & (digests <= _threshold(digests[has], _PER_VIEW))
+        if np.count_nonzero(chosen & has) < _PER_VIEW:
+            chosen |= _lowest(digests, has, _PER_VIEW)
     kept, places = distinct_rows(views.subset(rows := np.flatnonzero(chosen)))
     most = size + _PER_VIEW * len(views)
-    copy_of = np.full(views.n_samples, -1)
+    copy_of = np.full(views.n_samples, -1, np.int32)
     copy_of[rows] = np.where(places < most, places, -1)
     return rows[kept[:most]], copy_of
 
 
-def _threshold(digests: Array, count: int) -> np.uint64:
-    """The largest of the `count` lowest distinct hashes."""
-    ordered = np.sort(digests)
-    distinct = ordered[np.concatenate([[True], ordered[1:] != ordered[:-1]])] if len(ordered) else ordered
-    return distinct[:count].max(initial=0)
+def _lowest(digests: Array, among: Array, count: int) -> Array:
+    """Which of the rows marked in `among` have one of their `count` lowest distinct hashes."""
+    # Hashes are spread evenly, so only those under a bound need sorting. Copies may call for a higher one.
+    bound = 2**65 * count // max(1, int(np.count_nonzero(among)))
+    while len(low := np.unique(digests[among & (digests <= bound)])) < count and bound < 2**64:
+        bound *= 16
+    return among & (digests <= low[:count].max(initial=0))
