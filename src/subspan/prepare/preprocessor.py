@@ -9,7 +9,8 @@ from scipy import sparse
 
 from subspan.errors import listed, warn
 from subspan.features import Extractors
-from subspan.prepare.cohorts import FEWEST_ROWS, MOST_ROWS, Corrections, corrected, fit_corrections
+from subspan.prepare.cohorts import Corrections, corrected
+from subspan.prepare.matching import FEWEST_ROWS, MOST_ROWS, fit_corrections
 from subspan.records import record
 from subspan.views import View, Views
 from subspan.views.sampling import draw
@@ -50,7 +51,7 @@ class Preprocessor:
         """
         if views.cohorts is None:
             return self, views
-        known, too_small = dict(self.cohorts), []
+        known, too_small, unclear = dict(self.cohorts), [], []
         members = [np.flatnonzero(views.cohorts == place) for place in range(len(names))]
         for name, rows in sorted(zip(names, members, strict=True), key=lambda pair: (-len(pair[1]), pair[0])):
             learned = [fix is not None for fix in known.get(name, ())]
@@ -65,12 +66,24 @@ class Preprocessor:
                 too_small += [name] * (name not in known)
             elif name not in known or (some.mask.any(axis=0) & ~np.array(learned)).any():
                 fresh = fit_corrections(reference, some, self.recipes, seed)
+                if fresh is None:
+                    unclear += [name] * (name not in known)
+                    continue
                 known[name] = tuple(
                     old or new for old, new in zip(known.get(name, fresh), fresh, strict=True)
                 )
+                # The next cohort may share its classes with this one alone.
+                if reference.n_samples < MOST_ROWS:
+                    some = replace(some, cohorts=np.zeros(some.n_samples, int))
+                    reference = reference.followed_by(corrected(some, [known[name]]))
         if too_small:
             warn(
                 f"A new cohort needs {FEWEST_ROWS} rows to be corrected; not corrected: {listed(too_small)}."
+            )
+        if unclear:
+            warn(
+                "A cohort's shift cannot be told from a new class until it shares two classes with the rest; "
+                f"not corrected: {listed(unclear)}."
             )
         places = np.array([list(known).index(name) if name in known else -1 for name in names], int)
         return replace(self, cohorts=known), replace(views, cohorts=places[views.cohorts])

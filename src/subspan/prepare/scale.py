@@ -70,7 +70,7 @@ class ValueScale:
     def difference(self, rows: Matrix, features: Array | None) -> str:
         rows = dense(rows).astype(np.float64)
         level = np.searchsorted(_ROW_COUNTS, len(rows), "right") - 1
-        noise = _noise(rows[: _ROW_COUNTS[level]]) / self.noise[level]
+        noise = column_noise(rows[: _ROW_COUNTS[level]]) / self.noise[level]
         same_pattern = self._kept_pattern(_standardised(rows)) > _SAME_PATTERN
         if self._is_junk(rows):
             return ""
@@ -172,7 +172,7 @@ def _some_rows(view: View, most: int) -> Matrix:
 def _value_scale(rows: Array) -> ValueScale:
     sizes = _quantiles(_sizes(rows), _RANGE)
     row_sizes = _quantiles(_row_sizes(rows, sizes[1]), _RANGE)
-    noise = np.array([_noise(rows[:count]) for count in _ROW_COUNTS])
+    noise = np.array([column_noise(rows[:count]) for count in _ROW_COUNTS])
     axes = principal_axes(_standardised(rows[::2]), min(3, -(-rows.shape[1] // 4)))[0]
     pattern = _pattern(_standardised(rows[1::2]), axes)
     return ValueScale(_quantiles(rows, _RANGE), sizes, row_sizes, noise, axes, pattern)
@@ -202,7 +202,7 @@ def _row_sizes(rows: Array, usual: Array) -> Array:
     return _median((_sizes(rows) / usual).T)[:, None]
 
 
-def _noise(rows: Array) -> Array:
+def column_noise(rows: Array) -> Array:
     """Per column, the median difference between a row and its nearest neighbour, ties aside."""
     points = _standardised(rows)
     distances = squared_norms(points) - 2 * points @ points.T
