@@ -61,7 +61,8 @@ def test_a_cohort_without_a_shift_is_left_exactly_as_it_is(sizes):
 
 @pytest.mark.parametrize("sizes", [[0] * 4 + [80], [0] * 4 + [40, 40], [0] * 4 + [30] * 3])
 def test_new_classes_are_not_moved_onto_old_ones(sizes):
-    assert correction(draw(sizes) + 0.2 * SHIFT) is None
+    fix = correction(rows := draw(sizes) + 0.2 * SHIFT)
+    assert fix is None or np.array_equal(fix.apply(rows), rows)
 
 
 def test_the_container_changes_nothing():

@@ -50,7 +50,7 @@ def scales():
         (in_column(0.001), "column 'c3' is typically"),
         (in_column(1, 273), "column 'c3' is typically 28"),
         (lambda rows: rows * np.where(np.arange(WIDTH) < 3, 100, 1), "'c0' .* 'c1', 'c2'"),
-        (lambda rows: (rows - rows.mean(axis=0)) / rows.std(axis=0), "negative|typically"),
+        (lambda rows: (rows - rows.mean(axis=0)) / rows.std(axis=0), "centred"),
     ],
 )
 def test_another_scale_is_refused_and_named(scales, spoil, words, container):
@@ -78,8 +78,9 @@ def test_one_class_with_gaps_in_other_units_is_refused(scales, classes):
         1000 * draw([0, 1], 9),
         np.vstack([draw([0, 1], 50), 1000 * draw([0, 1], 30)]),
         np.zeros((20, WIDTH)),
+        draw([0, 1, 2, 3], 100) + 8 * np.random.default_rng(0).normal(size=WIDTH),
     ],
-    ids=["known", "new", "far", "origin", "one column", "copies", "few", "minority", "zeros"],
+    ids=["known", "new", "far", "origin", "one column", "copies", "few", "minority", "zeros", "cohort"],
 )
 def test_new_classes_and_odd_rows_pass(scales, rows):
     check_scales(scales, as_view(rows))

@@ -89,6 +89,9 @@ class GMPMVC(Clusterer):
     """
 
     method = "gmpmvc"
+    offered = frozenset(
+        {"mask", "impute", "latent_", "completed_views_", "affinity_", "residuals_", "n_iter_", "converged_"}
+    )
 
     def __init__(
         self,
@@ -138,8 +141,7 @@ class GMPMVC(Clusterer):
             False where a view is missing, for input that cannot hold NaN.
         """
         n_clusters, settings = check_count("n_clusters", self.n_clusters, 1), self._settings()
-        with progress.shown(self.verbose):
-            views = self._first_input(X, mask)
+        with self._fitting(X, mask) as views:
             # Widths are not known yet, but the n x n x V part refuses most input before features are made.
             n_views = sum(3 if view.form == "images" else 1 for view in views)
             check_memory(views.n_samples, [0] * n_views, settings, self.memory_limit)
@@ -170,7 +172,6 @@ class GMPMVC(Clusterer):
             labels = cut_affinity(links, n_clusters, settings.seed)[back]
             generator, latent = fit_generator(solution, points, projections)
 
-        self._remember_input(X, views)
         self._preprocessor, self._generator, self._classifier = (
             preprocessor,
             generator,

@@ -19,7 +19,7 @@ from subspan.jssc.descent import Session
 from subspan.jssc.head import probabilities
 from subspan.jssc.network import PRESETS
 from subspan.progress import shown, track
-from subspan.stream.history import History
+from subspan.stream.history import History, tally, tally_frame
 from subspan.views import Views, check_enough_rows, distinct_rows
 
 _TRAINING_ROWS = 6000
@@ -75,6 +75,10 @@ class JSSC(TransformerMixin, Clusterer):
     """
 
     method = "jssc"
+    offered = frozenset(
+        {"partial_fit", "predict_proba", "transform"}
+        | {"doubtful_", "history_", "batches_", "loss_history_", "bases_"}
+    )
 
     def __init__(
         self,
@@ -117,8 +121,7 @@ class JSSC(TransformerMixin, Clusterer):
         """Train the autoencoder, the bases and the head from the start. `y` is ignored."""
         n_clusters = _count("n_clusters", self.n_clusters, 1)
         settings, session = self._checked()
-        with shown(self.verbose):
-            views = self._first_input(X, None)
+        with self._fitting(X) as views:
             if len(views) > 1 or views.views[0].form == "text":
                 raise InputError(
                     f"JSSC takes one view of images or numbers, and got {listed(views.names)}. "
@@ -128,7 +131,6 @@ class JSSC(TransformerMixin, Clusterer):
             check_enough_rows(n_clusters or 1, len(kept))
             model = solver.fit(_rows(views, kept[:_TRAINING_ROWS]), n_clusters, settings, session)
             results = self._results(model, views, kept, copy_of, session, batch=0)
-        self._remember_input(X, views)
         self.__dict__.update(results)
         return self
 
@@ -176,8 +178,7 @@ class JSSC(TransformerMixin, Clusterer):
     @property
     def batches_(self) -> pd.DataFrame:
         check_is_fitted(self)
-        kinds = dict(zip(("known", "new", "doubtful"), self.tallies_.T, strict=True))
-        return pd.DataFrame({"batch": range(len(self.tallies_)), "rows": self.tallies_.sum(axis=1), **kinds})
+        return tally_frame(np.column_stack([self.tallies_.sum(axis=1), self.tallies_]))
 
     def _checked(self) -> tuple[solver.Settings, Session]:
         check_choice("architecture", self.architecture, ("auto", *PRESETS))
@@ -220,10 +221,12 @@ class JSSC(TransformerMixin, Clusterer):
         labels, confidence = _labels(shares), shares.max(axis=1)
         sizes = np.bincount(labels[labels >= 0], minlength=len(model.head))
         events = self.events_ if batch else History.of_fit(sizes)
-        sure, new = confidence >= 0.5, labels >= (events.next_id if batch else 0)
+        doubtful, born = (
+            (labels >= 0) & (confidence < 0.5),
+            np.arange(events.next_id if batch else len(sizes), len(sizes)),
+        )
         for size in sizes[events.next_id :]:
             events = events.born(batch, size)
-        tally = [(sure & ~new).sum(), (sure & new).sum(), (~sure).sum()]
         earlier = pd.DataFrame(self.loss_history_ if batch else {})
         losses = pd.concat([earlier, pd.DataFrame(session.losses)]).drop(
             columns=["stage", "epoch"], errors="ignore"
@@ -232,10 +235,10 @@ class JSSC(TransformerMixin, Clusterer):
             "model_": model,
             "labels_": labels,
             "confidence_": confidence,
-            "doubtful_": ~sure,
+            "doubtful_": doubtful,
             "sample_ids_": views.ids,
             "n_clusters_": len(model.head),
-            "tallies_": np.vstack([*(self.tallies_ if batch else ()), tally]),
+            "tallies_": np.vstack([*(self.tallies_ if batch else ()), tally(labels, born, doubtful)[1:]]),
             "events_": events,
             "loss_history_": {name: curve.to_numpy(float, copy=True) for name, curve in losses.items()},
         }

@@ -14,7 +14,7 @@ _TOLERANCE = 0.1
 """A group has landed when its squared gap is about this share of the variance within groups."""
 _LENGTH_COST = 3.0
 """A shift costs as much as this many groups that miss by its length, so a short one is preferred."""
-CLEAR_LEAD = 4.5
+CLEAR_LEAD = 5.0
 """By chance, the best shift for a cloud of new classes leads by this much about once in ten times."""
 
 
@@ -63,8 +63,9 @@ class Reference:
             shifts += np.einsum("sg,sgd->sd", trust / trust.sum(axis=1, keepdims=True), gaps)
         costs = misfits[-1] - _LENGTH_COST * np.log(self._closeness(shifts - origin))
         best = costs.argmin()
-        # Beside a very long shift, an error of less than a class's distance is no rival.
-        elsewhere = max(2 * self.spread, min(squared_norms(shifts[best] - origin) / 4, 1))
+        # A rival leads to another class. A long shift, or one that lands badly, is itself inexact.
+        inexact = max(squared_norms(shifts[best] - origin) / 4, 4 * squared_norms(gaps[best]).mean())
+        elsewhere = max(2 * self.spread, min(inexact, 1))
         rivals = costs[squared_norms(shifts - shifts[best]) > elsewhere]
         clear = bool((rivals > costs[best] + CLEAR_LEAD).all())
         return Alignment(

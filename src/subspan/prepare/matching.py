@@ -29,7 +29,7 @@ def fit_corrections(reference: Views, cohort: Views, recipes: Sequence[str], see
     Matching means would be wrong whenever the two hold different classes. So the shared classes are found
     first, and then the moments of mutual neighbours are matched.
     """
-    shared = np.flatnonzero((reference.mask.sum(axis=0) >= 3) & (cohort.mask.sum(axis=0) >= 3))
+    shared = np.flatnonzero((reference.mask.sum(axis=0) >= 3) & (cohort.mask.sum(axis=0) >= 3)).tolist()
     if len(shared) == 0:
         return None
     reference, cohort = (views.subset(views.mask[:, shared].any(axis=1)) for views in (reference, cohort))
@@ -82,7 +82,8 @@ class _Pair:
             size, wanted = (
                 np.abs(rows.data).sum() / rows.shape[0] + 1e-300 for rows in (self.rows, self.target)
             )
-            gains = [np.full(d, 1.0 if recipe == "counts" else wanted / size)] * 2
+            alike = self.by_moments(*(np.ones(len(observed)) for observed in self.observed))
+            gains = [np.full(d, 1.0 if recipe == "counts" else wanted / size), alike.gain]
         else:
             deviations = self.target.std(axis=0)
             typical = np.median(deviations[deviations > 0]) if deviations.any() else 1
@@ -157,7 +158,7 @@ def _spread_ratios(target: Array, target_weights: Array, rows: Array, weights: A
         variances = np.where(np.ptp(some, axis=0) > 0, shares @ squares, np.nan)
         logs.append(np.log(variances) / 2)
         # A spread that hangs on a few rows, as in a column of mostly zeros, says little.
-        errors.append(shares**2 @ (squares / variances) ** 2)
+        errors.append(shares**2 @ (squares / variances) ** 2 / 2)
     return logs[0] - logs[1], errors[0] + errors[1]
 
 
@@ -168,10 +169,11 @@ def _gains(logs: Array, errors: Array) -> Array:
         return np.ones(len(logs))
     common, chance = np.median(logs[usable]), _CLASS_MIX + errors[usable]
     own = logs[usable] - common
-    real = max((1.5 * np.median(np.abs(own))) ** 2 - np.median(chance), 0)
-    gains = np.full(len(logs), common if common**2 > _CLASS_MIX / 4 + np.median(chance) / len(own) else 0.0)
     # A column in units of its own stands far out from the rest, and keeps its whole ratio.
-    gains[usable] += own * np.where(own**2 > 5 + 25 * (real + chance), 1, real / (real + chance))
+    apart = own**2 > 5 + 25 * chance
+    real = max(np.average((own**2 - chance) * ~apart, weights=1 / chance), 0)
+    gains = np.full(len(logs), common if common**2 > _CLASS_MIX / 4 + np.median(chance) / len(own) else 0.0)
+    gains[usable] += own * np.where(apart, 1, real / (real + chance))
     return np.exp(gains)
 
 

@@ -21,8 +21,9 @@ _ROW_COUNTS = (10, 20, 40, 80, 160)
 """Rows are judged in these numbers, since neighbours are closer among more rows."""
 _LEARNED_ROWS, _MOST_CELLS = 1000, 500_000
 _RANGE = (0.01, 0.5, 0.99)
-_VIEW_MARGIN, _COLUMN_MARGIN = 1.4, 3.0
+_VIEW_MARGIN, _COLUMN_MARGIN = 1.6, 3.0
 """How many times beyond the fitted range a size must be. Classes move a column more than a whole row."""
+_NEARLY_ALL = 0.8
 _WILDEST = 8.0
 """Rows more than this many times too large are in other units, even if they show no known pattern."""
 _SAME_PATTERN = 0.7
@@ -93,7 +94,7 @@ class ValueScale:
         low, _, high = self.values
         moved = _rescaled(_sizes(rows), self.sizes, noise, len(rows), _COLUMN_MARGIN)
         if same_pattern:
-            moved |= (_most(rows > 2 * high - low) | _most(rows < 2 * low - high)) & (high > low)
+            moved |= self._shifted(rows)
         # Among columns that a class moves by every amount, some are bound to move far.
         if not moved.any() or (_outside(rows, self.values, 1) & ~moved).sum() > moved.sum():
             return ""
@@ -102,9 +103,18 @@ class ValueScale:
         example += f", where the fit had {_rounded(low[first])} to {_rounded(high[first])}"
         return example if len(names) == 1 else f"{example}; also out of range: {listed(names[1:])}"
 
+    def _shifted(self, rows: Array) -> Array:
+        """The columns with another zero. A shift of every column by an amount of its own is a cohort's."""
+        low, usual, high = self.values
+        up, down = (_most(beyond) & (high > low) for beyond in (rows > 2 * high - low, rows < 2 * low - high))
+        still = np.abs(_median(rows) - usual) <= (high - low) / 5
+        shifted = max(up, down, key=np.sum)
+        return np.asarray(shifted & (np.mean(shifted | still) > _NEARLY_ALL))
+
     def _sign_difference(self, rows: Array) -> str:
-        if not (self.values[0] < 0).any() and _most((rows < 0).mean(axis=1) > 0.25):
-            return "it has many negative values, as if centred, where the fit had none"
+        means, deviations = column_moments(rows)
+        if np.mean(np.abs(means) <= deviations / 2) > _NEARLY_ALL and not (self.values[0] < 0).any():
+            return "it is centred on zero, where the fit had no negative values" if (rows < 0).any() else ""
         if _most(self.values[0] < 0) and not (rows < 0).any():
             return "it has no negative values, where the fit had some in most columns"
         return ""
