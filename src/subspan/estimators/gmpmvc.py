@@ -29,7 +29,7 @@ from subspan.gmpmvc.solver import Settings, affinity, solve
 from subspan.io.objects import unpack
 from subspan.prepare.preprocessor import Preprocessor
 from subspan.stream.memory import remember
-from subspan.views import check_enough_rows, distinct_rows, in_callers_form
+from subspan.views import check_enough_rows, distinct_rows, in_callers_form, sample_digests
 
 
 class GMPMVC(Clusterer):
@@ -175,7 +175,7 @@ class GMPMVC(Clusterer):
         self._preprocessor, self._generator, self._classifier = (
             preprocessor,
             generator,
-            fit_classifier(first.graph, labels),
+            fit_classifier(first.graph, labels, digests=sample_digests(raw)),
         )
         self._memory = remember(sample, labels, np.zeros_like(labels), np.zeros(len(labels), bool))
         self.labels_, self.n_clusters_, self.sample_ids_ = spread(labels, copy_of), n_clusters, views.ids

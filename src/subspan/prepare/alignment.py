@@ -12,6 +12,8 @@ _STEPS = 6
 _NEIGHBORS = 10
 _TOLERANCE = 0.1
 """A group has landed when its squared gap is about this share of the variance within groups."""
+LANDED = _GROUPS * np.log(2)
+"""The misfit when every group has just landed."""
 _LENGTH_COST = 3.0
 """A shift costs as much as this many groups that miss by its length, so a short one is preferred."""
 CLEAR_LEAD = 5.0
@@ -21,11 +23,12 @@ CLEAR_LEAD = 5.0
 @dataclass(frozen=True, eq=False)
 class Alignment:
     shift: Array
+    misfit: float
     cost: float
+    """The misfit, and the price of the shift's length."""
     clear: bool
     """Whether the shift is far better than any that leads somewhere else."""
-    cost_of_staying: float
-    """The cost of no shift at all."""
+    misfit_unshifted: float
     trust: Array
     """(n,) near 1 for a point whose group lands on the reference, and near 0 for one of a new class."""
 
@@ -39,7 +42,8 @@ class Reference:
         self.spread = max(squared_norms(points - self.centres[homes]).mean(), 1e-4)
         self.count = int(np.clip(len(points) // 30, 3, _NEIGHBORS))
         # A mean of neighbours is drawn towards the middle of the data, so the points are pushed as far out.
-        self.pushed = 2 * points - _averaging(points, points, self.count + 1) @ points
+        self.around = _averaging(points, points, self.count + 1)
+        self.pushed = 2 * points - self.around @ points
 
     def align(self, points: Array, origin: Array) -> Alignment:
         """Try each group of points on each group of the reference, let the shifts settle, and keep the best.
@@ -67,9 +71,11 @@ class Reference:
         inexact = max(squared_norms(shifts[best] - origin) / 4, 4 * squared_norms(gaps[best]).mean())
         elsewhere = max(2 * self.spread, min(inexact, 1))
         rivals = costs[squared_norms(shifts - shifts[best]) > elsewhere]
-        clear = bool((rivals > costs[best] + CLEAR_LEAD).all())
+        landed = trust[best] / trust[best].max()
+        # Any one group can be made to land.
+        clear = (rivals > costs[best] + CLEAR_LEAD).all() and (landed > 0.2).sum() > (len(landed) > 1)
         return Alignment(
-            shifts[best], costs[best], clear, misfits[0][0], (trust[best] / trust[best].max())[members]
+            shifts[best], misfits[-1][best], costs[best], bool(clear), misfits[0][0], landed[members]
         )
 
     def mutual_weights(self, points: Array, trust: Array) -> tuple[Array, Array]:
@@ -81,7 +87,9 @@ class Reference:
         pairs = pairs.multiply(
             directed_graph(_nearest(points, self.points, count), np.ones(1), len(points)).T
         )
-        return pairs.sum(axis=0), pairs.sum(axis=1)
+        theirs, ours = pairs.sum(axis=0), pairs.sum(axis=1)
+        around = _averaging(points, points, self.count)
+        return _two_ways(theirs, self.around), _two_ways(ours, around)
 
     def resembles(self, points: Array) -> bool:
         """Whether centred points vary along the same directions as these, well beyond chance."""
@@ -90,6 +98,15 @@ class Reference:
 
     def _closeness(self, gaps: Array) -> Array:
         return 1 / (1 + squared_norms(gaps) / (_TOLERANCE * self.spread))
+
+
+def _two_ways(weights: Array, around: Sparse) -> Array:
+    """Weights for a mean and for a spread.
+
+    Points near the middle of their class are paired most. A spread needs the others as much, so there a
+    point has the mean weight of its neighbours.
+    """
+    return np.vstack([weights + around @ weights, around @ weights])
 
 
 def _nearest(points: Array, queries: Array, count: int) -> Array:

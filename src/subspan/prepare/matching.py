@@ -8,7 +8,7 @@ from scipy import sparse
 from subspan.arrays import Array, Matrix, dense, stack_rows, unit_rows
 from subspan.graph.neighbors import nearest
 from subspan.linalg.low_rank import principal_axes
-from subspan.prepare.alignment import CLEAR_LEAD, Reference
+from subspan.prepare.alignment import CLEAR_LEAD, LANDED, Reference
 from subspan.prepare.cohorts import Correction, Corrections
 from subspan.prepare.recipes import column_moments, fit_preparation
 from subspan.prepare.scale import column_noise
@@ -19,6 +19,8 @@ MOST_ROWS = 1500
 _RANK, _ROUNDS = 20, 2
 _CLASS_MIX = 0.02
 """The variance of a column's log spread that another mix of classes explains."""
+_WORTH_MOVING = 1.7
+"""A shift must cut the misfit by this factor."""
 _BEYOND_CLASSES = 6.0
 """Classes hardly lie this far from the mean, in squared lengths over the total variance."""
 
@@ -49,8 +51,11 @@ def _matched(target: Reference, pairs: Sequence["_Pair"], mask: Array) -> Sequen
     clouds = [placed(start) for start in starts]
     origins = [np.concatenate(list(map(_Pair.origin, pairs, start))) for start in starts]
     tries = list(map(target.align, clouds, origins))
-    found, points = min(zip(tries, clouds, strict=True), key=lambda one: one[0].cost)
-    if found.clear and tries[0].cost_of_staying < found.cost + CLEAR_LEAD:
+    # Stretched over the whole reference, any class fits after a fashion, so that start needs a lead.
+    best = np.argmin([tries[0].cost, tries[1].cost, tries[2].cost + CLEAR_LEAD])
+    found, points = tries[best], clouds[best]
+    tolerated = min(found.cost + CLEAR_LEAD, _WORTH_MOVING * max(found.misfit, LANDED))
+    if found.clear and tries[0].misfit_unshifted < tolerated:
         # The rows fit about as well where they are, and an estimate would only add its error.
         return starts[0]
     if found.clear:
@@ -82,7 +87,7 @@ class _Pair:
             size, wanted = (
                 np.abs(rows.data).sum() / rows.shape[0] + 1e-300 for rows in (self.rows, self.target)
             )
-            alike = self.by_moments(*(np.ones(len(observed)) for observed in self.observed))
+            alike = self.by_moments(*(np.ones((2, len(observed))) for observed in self.observed))
             gains = [np.full(d, 1.0 if recipe == "counts" else wanted / size), alike.gain]
         else:
             deviations = self.target.std(axis=0)
@@ -126,9 +131,9 @@ class _Pair:
 
     def by_moments(self, target_weights: Array, weights: Array) -> Correction:
         """The correction that gives the weighted rows the mean and the overall spread of the target's."""
-        target_weights, weights = target_weights[self.observed[0]], weights[self.observed[1]]
-        wanted_mean, wanted_spread = _moments(self.target, target_weights)
-        mean, spread = _moments(self.rows, weights)
+        target_weights, weights = target_weights[:, self.observed[0]], weights[:, self.observed[1]]
+        wanted_mean, wanted_spread = _moments(self.target, target_weights[0])
+        mean, spread = _moments(self.rows, weights[0])
         if self.gains_only:
             gain = np.abs(wanted_mean).sum() / (np.abs(mean).sum() + 1e-300)
             # The larger a column's standard error, the more its gain is drawn to the common one.
@@ -136,7 +141,7 @@ class _Pair:
             return Correction(
                 gain * (np.abs(wanted_mean) + doubt) / (gain * np.abs(mean) + doubt), np.zeros(len(mean))
             )
-        gain = _gains(*_spread_ratios(self.target, target_weights, self.rows, weights))
+        gain = _gains(*_spread_ratios(self.target, target_weights[1], self.rows, weights[1]))
         return Correction(gain, wanted_mean - gain * mean)
 
     def _prepared(self, rows: Matrix) -> tuple[Matrix, Array]:
