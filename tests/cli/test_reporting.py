@@ -19,7 +19,7 @@ def facts(table):
     columns = {
         "lasted, total": rng.exponential(1 + 3 * kind).round(2),
         "ended": np.where(rng.random(240) < 0.7, "TRUE", "FALSE"),
-        "../site": np.array(["=a", "$b$", "c", "d"])[kind],
+        "../site": np.array(["=a", "$b$", "c\x01", "d"])[kind],
         "seen": pd.Timestamp("2020") + pd.to_timedelta(kind, "D"),
     }
     (frame := pd.DataFrame(columns, kind.index)).to_csv("facts.csv")

@@ -74,3 +74,14 @@ def test_a_perfect_match_in_small_clusters_stands_out_among_many_covariates():
         <= explain.associations(pd.DataFrame({"kind": halves}), halves)["p_value"][0]
         <= 1 / 2000 + 1e-12
     )
+
+
+def test_headings_may_repeat_and_a_polars_frame_keeps_its_names_and_ids():
+    twice = pd.DataFrame(np.column_stack([LABELS, LABELS + 0.5]), LABELS.index, ["a", "a"])
+    assert sorted(explain.associations(twice, LABELS)["covariate"]) == ["a", "a.1"]
+    polars = pytest.importorskip("polars")
+    frame = polars.DataFrame({"id": LABELS.index.tolist()[::-1], "kind": LABELS.tolist()[::-1]})
+    assert explain.associations(frame, LABELS).iloc[0][["covariate", "effect"]].tolist() == [
+        "kind",
+        pytest.approx(1),
+    ]

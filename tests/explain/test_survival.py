@@ -116,7 +116,11 @@ def test_a_plain_pair_among_covariates_gets_the_log_rank_test(names):
 
 def test_columns_that_may_be_a_pair_are_not_tested_until_named():
     facts, labels = study(3)
-    for table in (facts.set_axis(["time", "censored"], axis=1), facts.assign(event=facts["event"] + 1)):
+    for table in (
+        facts.set_axis(["time", "censored"], axis=1),
+        facts + 1,
+        facts.assign(time=facts["time"] - 1),
+    ):
         assert set(explain.associations(table, labels)["test"]) == {"not tested"}
     table = pd.DataFrame({"T5": facts["time"] / 2, "T6": facts["time"], "died": facts["event"]})
     assert set(explain.associations(table, labels)["test"]) == {"not tested"}

@@ -174,3 +174,9 @@ def test_categories_are_named_in_the_markers(report):
     text, found = report(SubspaceClustering(3).fit(data), data)
     assert {"colour=green", "colour=blue"} <= {card["features"][0]["feature"] for card in found["cards"]}
     assert "colour=red" in text
+
+
+def test_an_exported_model_is_refused(report, tmp_path):
+    SubspaceClustering(3).fit(VIEWS).export(tmp_path / "small.subspan")
+    with pytest.raises(subspan.InputError, match="exported"):
+        report(subspan.load(tmp_path / "small.subspan"))

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from subspan.arrays import Array
 from subspan.errors import InputError, listed, quoted
-from subspan.views.tables import is_default_index
+from subspan.views.tables import as_pandas, column_at, frame_ids, is_default_index, is_frame
 
 Pair = tuple[Any, Any]
 """The names of a column of times and of its column of events."""
@@ -33,7 +33,7 @@ _FILLER = {"to", "in", "of", "is", "up", "last", "overall", "surv", "survival"}
 
 def align_covariates(covariates: Any, ids: Array) -> pd.DataFrame:
     """The covariates with one row for each id, empty where there is none. Ids are compared as text."""
-    table = pd.DataFrame(covariates)
+    table = _as_table(covariates)
     theirs, ours = table.index, pd.Index(ids)
     if theirs.dtype.kind not in "iu" or ours.dtype.kind not in "iu":
         theirs, ours = theirs.astype(str), ours.astype(str)
@@ -49,6 +49,7 @@ def align_covariates(covariates: Any, ids: Array) -> pd.DataFrame:
 
 def joined(facts: Any, labels: Any) -> tuple[pd.DataFrame, Array]:
     """The facts and the cluster of each sample that has a cluster and any fact."""
+    facts = _as_table(facts)
     if isinstance(labels, BaseEstimator):
         check_is_fitted(labels)
         labels = pd.Series(labels.labels_, labels.sample_ids_)
@@ -57,7 +58,7 @@ def joined(facts: Any, labels: Any) -> tuple[pd.DataFrame, Array]:
             raise InputError(
                 f"There are {len(labels):,} labels without ids, and {len(facts):,} covariate rows."
             )
-        labels = pd.Series(np.asarray(labels), pd.DataFrame(facts).index)
+        labels = pd.Series(np.asarray(labels), facts.index)
     table, clusters = align_covariates(facts, labels.index.to_numpy()), labels.to_numpy()
     kept = (clusters != -1) & pd.notna(clusters) & table.notna().any(axis=1).to_numpy()
     return table[kept], clusters[kept]
@@ -89,20 +90,36 @@ def censored_columns(facts: pd.DataFrame, named: Iterable[Pair]) -> tuple[list[P
     free = {name: _words(name) for name in facts.columns if not any(name in pair for pair in pairs)}
     times = [name for name, words in free.items() if _is_time(facts[name], words)]
     events = [name for name, words in free.items() if _is_event(facts[name], words)]
-    clear = [
+    clear = [name for name in times if not _unread(facts[name], _times(facts[name])).any()]
+    clear += [
         name
         for name in events
         if not _has(free[name], _OPPOSITE) and not _unread(facts[name], _events(facts[name])).any()
     ]
     alike = [(time, event) for time in times for event in events if _stem(free[time]) == _stem(free[event])]
     ends = [name for pair in alike for name in pair]
-    pairs += [pair for pair in alike if pair[1] in clear and all(ends.count(name) == 1 for name in pair)]
+    pairs += [pair for pair in alike if all(name in clear and ends.count(name) == 1 for name in pair)]
     # A smoking status says nothing about the times beside it.
     events = [
         name for name in events if name in ends or _has(set(free[name]) - {"status"}, _EVENT, _ENDPOINT)
     ]
     suspects = times + events if times and (events or pairs) else []
     return pairs, [name for name in suspects if not any(name in pair for pair in pairs)]
+
+
+def _as_table(facts: Any) -> pd.DataFrame:
+    if is_frame(facts) and not isinstance(facts, pd.DataFrame):
+        facts = as_pandas(facts)
+        facts = pd.DataFrame({name: column_at(facts, at) for at, name in enumerate(facts.columns)}).set_axis(
+            frame_ids(facts)
+        )
+    table = pd.DataFrame(facts)
+    if table.columns.has_duplicates:
+        copies = pd.Series(table.columns).groupby(table.columns).cumcount()
+        table.columns = [
+            f"{name}.{copy}" if copy else name for name, copy in zip(table.columns, copies, strict=True)
+        ]
+    return table
 
 
 def _times(column: pd.Series) -> Array:

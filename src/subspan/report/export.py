@@ -1,5 +1,6 @@
 """Saving the report's figures as SVG and its tables as CSV."""
 
+import io
 import os
 import re
 import warnings
@@ -168,9 +169,12 @@ def _write_table(path: Path, table: pd.DataFrame) -> None:
 
 
 def _write_figure(path: Path, draw: Callable[..., Any], height: float) -> None:
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(), atomic_write(path) as file:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         # The file holds the text itself, which its viewer sets in a font that has those letters.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure((_WIDTH, height))
         draw(ax=figure.subplots())
-        figure.savefig(file, format="svg", bbox_inches="tight", metadata={"Date": None})
+        figure.savefig(text := io.StringIO(), format="svg", bbox_inches="tight", metadata={"Date": None})
+    with atomic_write(path) as file:
+        # XML has no way to write a control character, and a viewer refuses the whole file for one.
+        file.write(re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", " ", text.getvalue()).encode(errors="replace"))

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from sklearn.utils.validation import check_is_fitted
 
 from subspan.atomic import atomic_write
 from subspan.errors import InputError
@@ -65,10 +66,13 @@ def write_report(
     figures : path, optional
         A folder in which to save each figure as SVG and each table as CSV.
     """
+    check_is_fitted(model)
     if survival and covariates is None:
         raise InputError("survival names two columns of covariates, and none were given.")
     views = None if X is None else seen_input(model, X, mask)
     roster = Roster.of(model, table)
+    if not len(model.sample_ids_) and not model.offers("partial_fit"):
+        raise InputError("An exported model holds no samples. Report on the full model.")
     previews = None if previews is None else given_views(previews, None)
     findings = gather(roster, views, cohort, read_findings(earlier), previews)
     if covariates is not None:

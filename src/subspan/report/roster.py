@@ -126,7 +126,7 @@ class Roster:
     @cached_property
     def sizes_by_batch(self) -> pd.DataFrame:
         """After each batch (rows), the samples so far in today's newest and largest clusters (columns)."""
-        if self.table["batch"].min() == self.table["batch"].max():
+        if not self.table["batch"].min() < self.table["batch"].max():
             return pd.DataFrame()
         drawn = list(dict.fromkeys([*self.newcomers, *self.totals["size"].nlargest(_MOST_LINES).index]))
         counts = self.table.groupby(["batch", "cluster"]).size().reset_index(name="rows")
