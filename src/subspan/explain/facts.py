@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from subspan.arrays import Array
 from subspan.errors import InputError, listed, quoted
-from subspan.views.tables import as_pandas, column_at, frame_ids, is_default_index, is_frame
+from subspan.views.frames import as_pandas, column_at, frame_ids, is_default_index, is_frame
 
 Pair = tuple[Any, Any]
 """The names of a column of times and of its column of events."""
