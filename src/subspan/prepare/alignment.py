@@ -12,8 +12,6 @@ _STEPS = 6
 _NEIGHBORS = 10
 _TOLERANCE = 0.1
 """A group has landed when its squared gap is about this share of the variance within groups."""
-LANDED = _GROUPS * np.log(2)
-"""The misfit when every group has just landed."""
 _LENGTH_COST = 3.0
 """A shift costs as much as this many groups that miss by its length, so a short one is preferred."""
 CLEAR_LEAD = 5.0
@@ -74,9 +72,10 @@ class Reference:
         landed = trust[best] / trust[best].max()
         # Any one group can be made to land.
         clear = (rivals > costs[best] + CLEAR_LEAD).all() and (landed > 0.2).sum() > (len(landed) > 1)
-        return Alignment(
-            shifts[best], misfits[-1][best], costs[best], bool(clear), misfits[0][0], landed[members]
-        )
+        # The centres of small groups are too noisy to fit better than this, except by luck.
+        noise = max(len(centres) / len(points), _TOLERANCE)
+        misfit = max(misfits[-1][best], _GROUPS * np.log1p(noise / _TOLERANCE))
+        return Alignment(shifts[best], misfit, costs[best], bool(clear), misfits[0][0], landed[members])
 
     def mutual_weights(self, points: Array, trust: Array) -> tuple[Array, Array]:
         """How much each of these points, and each of the others, takes part in mutual neighbours."""

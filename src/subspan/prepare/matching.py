@@ -8,7 +8,7 @@ from scipy import sparse
 from subspan.arrays import Array, Matrix, dense, stack_rows, unit_rows
 from subspan.graph.neighbors import nearest
 from subspan.linalg.low_rank import principal_axes
-from subspan.prepare.alignment import CLEAR_LEAD, LANDED, Reference
+from subspan.prepare.alignment import CLEAR_LEAD, Reference
 from subspan.prepare.cohorts import Correction, Corrections
 from subspan.prepare.recipes import column_moments, fit_preparation
 from subspan.prepare.scale import column_noise
@@ -34,7 +34,7 @@ def fit_corrections(reference: Views, cohort: Views, recipes: Sequence[str], see
     shared = np.flatnonzero((reference.mask.sum(axis=0) >= 3) & (cohort.mask.sum(axis=0) >= 3)).tolist()
     if len(shared) == 0:
         return None
-    reference, cohort = (views.subset(views.mask[:, shared].any(axis=1)) for views in (reference, cohort))
+    reference, cohort = (views.subset(views.mask[:, shared].sum(axis=1) > 0) for views in (reference, cohort))
     pairs = [_Pair(reference.views[v], cohort.views[v], recipes[v], seed) for v in shared]
     target = Reference(_joined([pair.target_points for pair in pairs], reference.mask[:, shared]))
     if (fixes := _matched(target, pairs, cohort.mask[:, shared])) is None:
@@ -54,7 +54,7 @@ def _matched(target: Reference, pairs: Sequence["_Pair"], mask: Array) -> Sequen
     # Stretched over the whole reference, any class fits after a fashion, so that start needs a lead.
     best = np.argmin([tries[0].cost, tries[1].cost, tries[2].cost + CLEAR_LEAD])
     found, points = tries[best], clouds[best]
-    tolerated = min(found.cost + CLEAR_LEAD, _WORTH_MOVING * max(found.misfit, LANDED))
+    tolerated = min(found.cost + CLEAR_LEAD, _WORTH_MOVING * found.misfit)
     if found.clear and tries[0].misfit_unshifted < tolerated:
         # The rows fit about as well where they are, and an estimate would only add its error.
         return starts[0]
