@@ -12,7 +12,16 @@ from subspan.views.frames import column_names
 from subspan.views.vectors import as_vector, vector_table
 
 GROUPS = np.random.default_rng(0).permutation(np.arange(90) % 3)
-OTHER_CELLS = ("(12)", "[see above]", "as shown before [3, 4]", "1,234,567,890.5", "1;2;3;4", ["a", "b"], 3)
+OTHER_CELLS = (
+    "(12)",
+    "[see above]",
+    "as shown before [3, 4]",
+    "1,234,567,890.5",
+    "1;2;3;4",
+    ["a", "b"],
+    ["17", "4"],
+    3,
+)
 IDS = [f"s{at}" for at in range(90)]
 
 
@@ -125,6 +134,8 @@ def test_a_vector_may_be_a_list_text_or_a_struct(cell):
         '{"size": 4, "values": [1, 0, 0, 2.5]}',
         "(4,[0,3],[1.0,2.5])",
         "1|0|0|2.5",
+        '["1", "0", "0", "2.5"]',
+        ["1", "0", "0", "2.5"],
         np.array([[1, 0, 0, 2.5]]),
         [{"embedding": {"values": [1, 0, 0, 2.5], "indices": None}}],
         {"type": 0, "size": 4, "indices": [0, 3], "values": [1, 2.5]},

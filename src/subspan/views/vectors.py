@@ -66,7 +66,10 @@ def as_vector(cell: Any) -> Array | None:
         if all(cell.get(key) is not None for key in ("size", "indices", "values")):
             return _scattered(cell["size"], cell["indices"], cell["values"])
         return _only(map(as_vector, (item for item in cell.values() if not isinstance(item, str))))
-    if not isinstance(cell, _LISTS) or not len(cell) or isinstance(cell[0], str):
+    if not isinstance(cell, _LISTS) or not len(cell):
+        return None
+    # Whole numbers in quotes are codes or ids.
+    if isinstance(cell[0], str) and not any("." in str(item) for item in cell):
         return None
     return (
         as_vector(cell[0]) if len(cell) == 1 and isinstance(cell[0], (Mapping, *_LISTS)) else _numbers(cell)
@@ -77,6 +80,7 @@ def _parsed(text: str) -> Array | None:
     if found := _SPARSE.fullmatch(text):
         return _scattered(found[1], *(part.translate(_SEPARATORS).split() for part in found.groups()[1:]))
     if _WRAPPED.fullmatch(text):
+        text = text.replace('"', " ") if "." in text else text
         lists = (part.translate(_SEPARATORS).split() for part in _INNERMOST.findall(_SCALAR.sub(r"\1", text)))
         # One number in brackets is more often a footnote or a negative amount.
         return _only(_numbers(words) for words in lists if len(words) > 1)
