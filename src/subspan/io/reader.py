@@ -185,8 +185,9 @@ def _could_be(table: Table, view: ViewSchema) -> bool:
 
 def _finished(table: Table) -> Table:
     if table.ids is not None:
-        ids = pd.Index(table.ids)
-        if ids.has_duplicates:
+        ids = table.ids
+        # Sorted ids are known to differ without a hash table, which would stay in memory.
+        if not (ids.is_monotonic_increasing and ids.is_unique) and ids.has_duplicates:
             repeated = ids[ids.duplicated()].unique()
             hint = (
                 f" If column {ids.name!r} holds no ids, give {setting('drop', ids.name)}." if ids.name else ""

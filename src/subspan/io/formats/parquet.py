@@ -29,9 +29,10 @@ from subspan.io.table import headings
 from subspan.io.table.columns import ZEROS_NOTE, row_contents, with_known_columns
 from subspan.io.table.orientation import settled
 from subspan.io.table.sheet import Sheet, feature_values
+from subspan.views.frames import is_default_index
 from subspan.views.vectors import vector_table
 
-arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
+arrow, compute, parquet = (require(f"pyarrow{part}", "parquet") for part in ("", ".compute", ".parquet"))
 
 _HEAD_ROWS = 1000
 _BATCH_CELLS = 2**20
@@ -108,7 +109,7 @@ def _sheet(path: Path, table: Any, note: str = "Parquet", aside: tuple[str, ...]
     frame.columns, index = frame.columns.map(str), frame.index
     is_numbering = headings.names_row_numbers(index.name or "") and index.dtype.kind in "iu"
     frame = frame.reset_index(drop=True)
-    if not (is_numbering and is_counter(index)):
+    if not (is_numbering and (is_default_index(index) or is_counter(index))):
         frame.insert(0, index.name or "", index.to_flat_index(), allow_duplicates=True)
     sheet = record_sheet(path, frame, note)
     return replace(sheet, id_place=None if is_numbering else 0, aside=(*sheet.aside, *aside))
@@ -135,7 +136,7 @@ def _on_disk(path: Path, parts: list[Path], head: Any, n_rows: int, options: Opt
             sources[key] = ParquetRows(path, shape, table.values.dtype, stamps, names, has_gaps)
     if not sources:
         return None
-    ids = None if sheet.id_place is None else _ids(path, parts, head, sheet)
+    ids = None if sheet.id_place is None else _ids(path, parts, head, sheet.names[sheet.id_place], n_rows)
     loaded = [table for key, table in contents.tables.items() if key not in sources]
     wanted = {getattr(contents.labels, "name", None), *options.drop, *contents.tables}
     wanted |= {name for table in loaded for name in getattr(table.values, "columns", ())}
@@ -151,22 +152,24 @@ def _on_disk(path: Path, parts: list[Path], head: Any, n_rows: int, options: Opt
     return replace(rest, tables=tables, notes=[*contents.notes, "read block by block"])
 
 
-def _ids(path: Path, parts: list[Path], head: Any, sheet: Sheet) -> pd.Index:
-    """Made in Arrow, which spares several copies of each string."""
-    import pyarrow.compute as compute
-
-    name = sheet.names[sheet.id_place or 0]
+def _ids(path: Path, parts: list[Path], head: Any, name: str, n_rows: int) -> pd.Index:
+    """Made batch by batch, so that the only copy of them is the one that is kept."""
     index = (head.schema.pandas_metadata or {}).get("index_columns", [])
     stored = [name] if name in head.column_names else [key for key in index if isinstance(key, str)]
     if len(stored) != 1:
         tables = (parquet.read_pandas(part, columns=[]).to_pandas() for part in parts)
         return pd.Index([str(key) for table in tables for key in table.index], dtype=object, name=name)
-    texts = compute.utf8_trim_whitespace(_table(path, parts, stored)[0].cast(arrow.string())).fill_null("")
-    if (row := compute.index(texts, "").as_py()) >= 0:
-        raise InputError(f"In {path}, data row {row + 1:,} has no id.")
-    is_plain = compute.and_not(compute.string_is_ascii(texts), compute.starts_with(texts, "'"))
-    ids = pd.Index(texts.to_numpy(), dtype=object, name=name, copy=False)
-    return ids if compute.all(is_plain).as_py() else unescape(ids).rename(name)
+    ids, end, are_plain = np.empty(n_rows, object), 0, True
+    for part in parts:
+        with _open(part) as file:
+            for batch in file.iter_batches(columns=stored):
+                texts = compute.utf8_trim_whitespace(batch[0].cast(arrow.string())).fill_null("")
+                if (row := compute.index(texts, "").as_py()) >= 0:
+                    raise InputError(f"In {path}, data row {end + row + 1:,} has no id.")
+                is_plain = compute.and_not(compute.string_is_ascii(texts), compute.starts_with(texts, "'"))
+                are_plain &= compute.all(is_plain).as_py()
+                ids[end : (end := end + len(texts))] = texts.to_numpy(zero_copy_only=False)
+    return (pd.Index(ids, dtype=object, copy=False) if are_plain else unescape(ids)).rename(name)
 
 
 @dataclass(frozen=True)
