@@ -208,3 +208,14 @@ def test_options_override_each_decision():
 def test_a_bad_option_is_named(options):
     with pytest.raises(InputError, match=next(iter(options)) + "="):
         from_text("id,a\nx,1\n", **options)
+
+
+def test_decimal_commas_beside_more_text_than_numbers():
+    rows = "".join(f"s{row};f{at};{row},{at + 1}\n" for row in range(3) for at in range(2))
+    assert from_text(f"sample;feature;value\n{rows}```\n").loc["s2", "f1"] == 2.2
+
+
+def test_empty_columns_and_remarks_are_no_categories():
+    with pytest.warns(DataWarning, match="'Notes'"), pytest.warns(DataWarning, match="'red', 'Red'"):
+        got = from_text("id,blank,colour,Notes\na,,red,ok\nb,,Red,ok\nc,,blue,\nd,,red,\n")
+    assert got.columns.tolist() == ["colour=Red", "colour=blue", "colour=red"]

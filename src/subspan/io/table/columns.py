@@ -49,6 +49,11 @@ def row_contents(sheet: Sheet, options: Options) -> Contents:
         contents.tables[""] = _number_table(numbers, sheet, options)
     if (categories := having("category")).shape[1]:
         texts = pd.concat([as_text(cells) for _, cells in categories.items()], axis=1)
+        for name, cells in texts.items():
+            values = pd.Series(cells.dropna().unique(), dtype=object)
+            plain = values.str.normalize("NFKC").str.casefold().str.rstrip(".")
+            if len(alike := values[plain.duplicated(keep=False) & (plain.str.len() > 2)]):
+                warn(f"In {source}, column {name!r} has categories that are nearly alike: {listed(alike)}.")
         contents.tables[":categories"] = replace(category_table(texts, source), ids=ids)
         sheet.notes.append(f"categories in {listed(categories.columns)}")
     for name, cells in having("vector").items():
@@ -76,6 +81,7 @@ def row_contents(sheet: Sheet, options: Options) -> Contents:
 
 _SET_ASIDE = {
     "dropped": ("dropped", None),
+    "empty": ("empty columns skipped", None),
     "numbering": ("row numbers left out", None),
     "text": ("columns of text or dates are set aside", "categories"),
     "bookkeeping": ("numbers that seem to be no measurements are set aside", "keep"),
@@ -109,6 +115,9 @@ def _roles(sheet: Sheet, options: Options) -> Array:
     }
     for role, own in stated.items():
         roles[names.isin(own) & (roles != "id") & ((role != "number") | (kinds != "vector"))] = role
+    numbers = np.flatnonzero(roles == "number").tolist()
+    if "text" in roles and all(is_free[at] and sheet.column(at).isna().all() for at in numbers):
+        roles[numbers] = "empty"
     if not np.isin(roles, ("number", "vector", "document")).any() and not options.categories:
         _tell_texts(sheet, roles)
     return roles
@@ -119,7 +128,9 @@ def _tell_texts(sheet: Sheet, roles: Array) -> None:
     places = np.flatnonzero(roles == "text").tolist()
     heads = {at: as_text(sheet.column(at).iloc[:1000]).dropna() for at in places}
     repeating = [at for at, cells in heads.items() if cells.nunique() <= max(0.5 * len(cells), 10)]
-    prose = [at for at, cells in heads.items() if any(map(is_prose, cells.iloc[:20]))]
+    repeating = [at for at in repeating if not headings.names_remarks(sheet.names[at])]
+    sentences = {at: sheet.column(at).dropna().iloc[:20] for at in places}
+    prose = [at for at in places if any(isinstance(cell, str) and is_prose(cell) for cell in sentences[at])]
     prose = prose if len(places) == 1 else [at for at in prose if at not in repeating or heads[at].is_unique]
     if len(prose) > 1 or (places and not prose and not repeating):
         names = [sheet.names[at] for at in prose or places]

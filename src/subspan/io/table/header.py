@@ -19,8 +19,8 @@ from subspan.views.names import is_prose, names_labels
 NO_SEPARATOR = "\x1f"
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _COLUMNS_JUDGED = 40
-_REMARK = re.compile(r"![A-Za-z]\w+|[-+=:|]*[-=]{3}[-+=:|]*|\(\d+ rows?( affected)?\)")
-"""Lines of metadata, rules under a header, and a database's count of rows."""
+_REMARK = re.compile(r"![A-Za-z]\w+|```\w*|[-+=:|]*[-=]{3}[-+=:|]*|\(\d+ rows?( affected)?\)")
+"""Lines of metadata, code fences, rules under a header, and a database's count of rows."""
 Row = list[str]
 
 
@@ -130,7 +130,10 @@ def _separator(lines: list[str], path: Path) -> str:
         width, share = _usual_width(rows)
         cells = [cell for row in _later(rows)[-20:] for cell in row[:_COLUMNS_JUDGED]]
         numeric = sum(kind(cell) != "text" for cell in cells) / len(cells)
-        if sep != " " and len(rows[0]) == width > 1 and any(map(is_vector, rows[-1][:_COLUMNS_JUDGED])):
+        # Commas and spaces that lie within this mark's numbers or vectors separate nothing.
+        has_commas = sep in "\t;" and any("," in cell and kind(cell) == "number" for cell in cells)
+        is_whole = has_commas or any(map(is_vector, rows[-1][:_COLUMNS_JUDGED]))
+        if sep != " " and len(rows[0]) == width > 1 and is_whole:
             return sep
         # Without numbers, commas and spaces are more likely to be those of sentences.
         is_even = share > 0.8 and sep != " " and (is_csv or sep == "\t" or not is_prose(" ".join(rows[0])))

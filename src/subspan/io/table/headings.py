@@ -29,6 +29,7 @@ names_other_id = re.compile(
 names_design = any_of(
     r"(.*[ _.-])?(date|batch|cohort|site|plate|condition|diagnosis|outcome|phenotype)|sex|gender"
 )
+names_remarks = any_of(r"(remark|note|comment)s?")
 names_summary = any_of(r"(grand )?(totals?|sum|mean|average|median|min|max|sd|st\.? ?dev\.?|std):?")
 names_leftovers = any_of(
     r"__[a-z]\w*|\*|(n_)?(un(mapped|aligned|assigned|classified|integrated|grouped)|multimapping|no_?feature"

@@ -47,7 +47,7 @@ def _other_rows(sheet: Sheet) -> list[int]:
     first = cells.iloc[:, 0].tolist()
     if pd.api.types.infer_dtype(first, skipna=False) != "string":
         first = [cell if isinstance(cell, str) else "" if pd.isna(cell) is True else "0" for cell in first]
-    suspects = np.flatnonzero(np.isin(np.array(first, "U1"), ["", *"#!(-+=:"])).tolist()
+    suspects = np.flatnonzero(np.isin(np.array(first, "U1"), ["", *"#!(-+=:`"])).tolist()
     # Without ids an empty row is a sample that lacks this view, and must keep its place.
     has_ids = not sheet.names[0] or headings.names_ids(sheet.names[0]) or kind(first[0]) == "text"
     suspects = [at for at in suspects if kind(first[at]) != "number"]
@@ -152,7 +152,7 @@ def find_id_column(sheet: Sheet, options: Options, features_follow: bool = True)
 
 def _is_called_ids(sheet: Sheet, place: int, is_first: bool) -> bool:
     """A later column called protein is a feature, and a first one names features."""
-    name = sheet.names[place]
+    name = sheet.cells.columns[place]
     is_called = headings.names_samples(name) or headings.names_any_id(name)
     if not (is_called or (is_first and headings.names_features(name))):
         return False
@@ -161,7 +161,7 @@ def _is_called_ids(sheet: Sheet, place: int, is_first: bool) -> bool:
 
 def _may_be_ids(sheet: Sheet, place: int, free: list[int]) -> bool:
     """Whether the heading ends like that of ids, or the column holds single words and no data precedes it."""
-    name = sheet.names[place]
+    name = sheet.cells.columns[place]
     if headings.names_other_id(name) and not names_labels(name):
         return holds_whole(sheet, place) or _holds_names(sheet, place)
     if (name and place not in free[:3]) or len(sheet.cells) < 10 or not _holds_names(sheet, place):
@@ -178,10 +178,10 @@ def _is_unique(sheet: Sheet, place: int) -> bool:
 def _holds_names(sheet: Sheet, place: int) -> bool:
     cells = sheet.column(place).iloc[:1000]
     if cells.empty or is_vector(cells.iloc[0]) or np.mean([is_prose(str(c)) for c in cells.iloc[:20]]) > 0.5:
-        return not sheet.names[place]
+        return not sheet.cells.columns[place]
     numbers, is_text = to_numbers(cells, sheet.decimal)
     is_mixed = is_text.any() and is_whole(numbers) and hashable(cells).is_unique
-    return bool(is_mixed or is_text.sum() > np.isfinite(numbers).sum() or not sheet.names[place])
+    return bool(is_mixed or is_text.sum() > np.isfinite(numbers).sum() or not sheet.cells.columns[place])
 
 
 def holds_whole(sheet: Sheet, place: int) -> bool:

@@ -57,7 +57,8 @@ class Sheet:
 
 
 def _is_plain(cells: pd.DataFrame) -> Array:
-    return np.array([isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in cells.dtypes], bool)
+    codes, dtypes = pd.factorize(cells.dtypes.to_numpy())
+    return np.array([isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes], bool)[codes]
 
 
 def _kind(column: pd.Series, decimal: str | None) -> str:
