@@ -27,6 +27,7 @@ def test_images_and_text_become_numbers_and_gaps_stay(views, images, kinds):
     assert numeric.names == [*extractors.recipes, "size"]
     np.testing.assert_array_equal(numeric.mask, views.mask[:, [0, 0, 0, 1, 2]])
     assert numeric.views[4] is views.views[2]
+    assert numeric.exact_digests is views.exact_digests
     assert list(numeric.views[3].features) == ["hen", "red"]
     np.testing.assert_array_equal(dense(numeric.views[3].rows()), [[0, 1], [1, 1], [1, 0]])
 

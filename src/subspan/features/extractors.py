@@ -91,7 +91,7 @@ class Extractors:
                 ]
             else:
                 numeric.append(view)
-        return Views(tuple(numeric), views.ids, views.digests)
+        return replace(views, views=tuple(numeric), cohorts=None)
 
     def extended(self, views: Views, fewest: int = 2) -> "Extractors":
         """With the terms that at least `fewest` of these texts use added to each vocabulary; else itself.
