@@ -300,6 +300,7 @@ def test_embeddings_of_proteins_are_not_turned_for_their_heading():
         ((COUNTS // 9).div((COUNTS // 9).sum(axis=1), axis=0) * 1e6, False),
         (LEVELS.clip(lower=0) * 30, False),
         (255 * (LEVELS > 0), False),
+        ((90 + 9 * LEVELS) * (COUNTS > 9), False),
     ],
 )
 def test_zeros_are_gaps_only_among_intensities(clean, are_gaps):
@@ -406,6 +407,20 @@ def test_a_folder_with_a_table_for_each_sample(pattern):
         path.write_text(PER_SAMPLE[pattern](name, row))
         path.with_name("cmd_info.json").write_text('{"threads": 8}')
     assert_reads(clean if "report" in pattern else COUNTS, "runs")
+
+
+def test_other_outputs_beside_the_samples_are_left_out_and_a_broken_sample_is_not():
+    Path("runs").mkdir()
+    ids = [f"P{at // 2}_{'tumor' if at % 2 else 'normal'}" for at in range(12)]
+    for name, (_, row) in zip(ids, COUNTS.iterrows(), strict=True):
+        row.to_csv(f"runs/{name}.txt", sep="\t", header=False)
+        Path(f"runs/{name}.junctions.txt").write_text("chr1\t5\t9\nchr1\t7\t12\n")
+    Path("runs/README.txt").write_text("Counts from the run in March.\n")
+    with pytest.warns(DataWarning, match="left out: 'P0_normal.junctions.txt'"):
+        assert_reads(COUNTS.set_axis(ids), "runs")
+    Path("runs/P0_normal.txt").write_text("")
+    with pytest.raises(InputError, match=r"P0_normal\.txt is empty"):
+        read("runs")
 
 
 def test_folders_of_parts_and_of_vectors():

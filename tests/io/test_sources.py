@@ -12,6 +12,7 @@ from scipy import io, sparse
 
 from subspan import InputError, read
 from subspan.arrays import dense
+from subspan.errors import DataWarning
 from subspan.io import limits
 from subspan.io.sources import RowSource, on_dask
 
@@ -52,6 +53,27 @@ def test_a_large_file_gives_any_rows_from_any_thread_and_pickles_small(kind, mon
             assert sparse.issparse(got) == (kind == "csr")
             np.testing.assert_array_equal(dense(got), VALUES[rows])
     np.testing.assert_array_equal(dense(on_dask(table).values.compute(scheduler="sync")), VALUES)
+
+
+def test_a_large_folder_of_parts_gives_what_a_small_one_does(monkeypatch):
+    frame = FRAME.rename_axis("id").reset_index()
+    frame = frame.assign(kind=pd.Categorical(list("xyz") * 100), label=[1, 2] * 150, note="fine")
+    frame = frame.assign(v=[{"values": row} for row in VALUES[:, :5]], gene3=frame["gene3"] > 0)
+    for at in range(12):
+        Path(f"a/site={at // 6}").mkdir(parents=True, exist_ok=True)
+        frame[25 * at : 25 * at + 25].to_parquet(f"a/site={at // 6}/part.{at}.parquet", row_group_size=10)
+    with pytest.warns(DataWarning):
+        small = read("a", drop="site")
+    monkeypatch.setattr(limits, "LAZY_BYTES", 0)
+    with pytest.warns(DataWarning):
+        large = read("a", drop="site")
+    assert list(small) == list(large) == ["a", "a:categories", "a:v"]
+    assert isinstance(large["a:v"].values, RowSource)
+    assert large["a"].ids.tolist() == FRAME.index.tolist()
+    for name in small:
+        pd.testing.assert_frame_equal(large.frame(name), small.frame(name))
+    pd.testing.assert_series_equal(large.labels, small.labels)
+    pd.testing.assert_series_equal(large.annotations["site"], small.annotations["site"])
 
 
 def test_npy_is_mapped_and_goes_to_dask_by_path():

@@ -2,8 +2,10 @@
 
 import os
 import re
-from collections import Counter, defaultdict
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ import pandas as pd
 
 from subspan.errors import InputError, listed, warn
 from subspan.io.dataset import Contents
-from subspan.io.files import IMAGES, format_module, read_file, stem_and_suffix
+from subspan.io.files import IMAGES, format_module, format_of, read_file, stem_and_suffix
 from subspan.io.limits import reading
 from subspan.io.names import composed, is_counter, with_distinct_features
 from subspan.io.options import Options
@@ -25,6 +27,9 @@ from subspan.views import Table
 
 _DOCUMENTS = (".txt", ".text", ".md", ".rst", ".eml", "")
 _LITTER = re.compile(r"\..*|thumbs\.db|desktop\.ini|__macosx|_success|_(common_)?metadata|_delta_log", re.I)
+_KINDS_TRIED = 5
+Reader = Callable[[list[Path], Path, Options], Contents | Sheet | None]
+"""Takes some of a folder's files, and removes from that list those that it does not use."""
 
 
 def read(folder: Path, options: Options) -> Contents | Sheet:
@@ -36,73 +41,83 @@ def read(folder: Path, options: Options) -> Contents | Sheet:
         if len(matrices) > 1:
             raise InputError(f"{folder} holds several matrices, {listed(map(str, matrices))}. Name one.")
         return read_file(matrices[0], options)
-    for kind, taken in _by_kind(files, options):
-        if (found := _read_kind(kind, taken, folder, options)) is not None:
+    files = [file for file in files if file.name.endswith(options.views)] or files
+    for reader, taken in _attempts(files):
+        if (found := reader(taken, folder, replace(options, views=()))) is not None:
             break
     else:
-        held = (
-            f"only {listed((file.name for file in files), 3)}; name files one by one" if files else "no files"
-        )
+        held = f"only {listed((file.name for file in files), 3)}; name files one by one" if files else "none"
         raise InputError(f"The folder {folder} holds no images, documents or tables of one layout, {held}.")
-    if skipped := [str(file.relative_to(folder)) for file in sorted(set(files) - set(taken))]:
+    if skipped := _ids(sorted(set(files) - set(taken)), folder):
         warn(f"In {folder}, these files are of another kind, and are left out: {listed(skipped)}.")
     if isinstance(found, Contents) and found.file_ids:
         classes = pd.Series([file.parent.relative_to(folder).as_posix() for file in taken], name="subfolder")
         if classes.nunique() > 1 and "." not in set(classes):
-            found.labels = classes.set_axis(next(iter(found.tables.values())).ids)
+            found.labels = classes.set_axis(_ids(taken, folder))
     return found
 
 
-def _by_kind(files: list[Path], options: Options) -> list[tuple[str, list[Path]]]:
-    """Sets of files that may make one view, the largest first, and documents after the tables among them."""
-    if options.views:
-        files = [file for file in files if file.name.endswith(options.views)]
-    counts, kinds = Counter(file.name for file in files), defaultdict(list)
+def _ids(paths: list[Path], folder: Path) -> list[str]:
+    return [composed(path.relative_to(folder).as_posix()) for path in paths]
+
+
+def _attempts(files: list[Path]) -> list[tuple[Reader, list[Path]]]:
+    """The ways to read the folder, in order. Text files are documents only if they are no tables."""
+    by_suffix = defaultdict(list)
     for file in files:
-        if (suffix := file.suffix.lower()) in IMAGES:
-            kinds["images"].append(file)
-        elif suffix in (".parquet", ".pq", ".npy"):
-            kinds["vectors" if suffix == ".npy" else "parquet"].append(file)
-        else:
-            # A folder for each sample repeats the files' names; else they differ in how they end.
-            ending = re.search(r"(\.[A-Za-z]\w*)*$", file.name)
-            is_repeated = counts[file.name] > max(1, max(counts.values()) / 2)
-            kinds["*" + (file.name if is_repeated or not ending else ending[0])].append(file)
-    documents = [file for file in files if file.suffix.lower() in _DOCUMENTS]
-    ordered = sorted(kinds.items(), key=lambda item: (-len(item[1]), item[0] != "images"))
-    last = sum(
-        len(own) >= len(documents) or (kind[0] == "*" and len(own) > len(documents) / 5)
-        for kind, own in ordered
-    )
-    return ordered[:last] + [("documents", documents)] * bool(documents)
+        by_suffix[stem_and_suffix(file)[1]].append(file)
+    images, documents = ([f for f in files if f.suffix.lower() in kinds] for kinds in (IMAGES, _DOCUMENTS))
+    whole: list[tuple[Reader, list[Path]]] = [
+        (_read_images, images),
+        (_read_parquet, by_suffix[".parquet"] + by_suffix[".pq"]),
+        (_read_vectors, by_suffix[".npy"]),
+        (_read_documents, documents),
+    ]
+    reader, commonest = max(whole, key=lambda attempt: len(attempt[1]))
+    # Logs may well outnumber the tables of results, and a table beside each image describes it.
+    least = len(commonest) / 5 if reader is _read_documents else len(commonest)
+    tables = sorted((own for own in by_suffix.values() if len(own) > max(1, least)), key=len, reverse=True)
+    parts = [(_read_parts, own) for own in tables if len(own) >= len(commonest)]
+    return [*((_read_samples, own) for own in tables), *parts, *[(reader, commonest)] * bool(commonest)]
 
 
-def _read_kind(kind: str, paths: list[Path], folder: Path, options: Options) -> Contents | Sheet | None:
-    ids = [composed(path.relative_to(folder).as_posix()) for path in paths]
-    if kind == "images":
-        return format_module("images").read_images(paths, ids, folder, options)
-    if kind == "parquet":
-        return format_module("parquet").read_parts(folder, paths, options)
-    if kind[0] == "*":
-        return _read_tables(paths, ids, folder, options)
-    rows: list[Any] = []
+def _read_images(paths: list[Path], folder: Path, options: Options) -> Contents:
+    return format_module("images").read_images(paths, _ids(paths, folder), folder, options)
+
+
+def _read_parquet(paths: list[Path], folder: Path, options: Options) -> Contents | Sheet:
+    return format_module("parquet").read_parts(folder, paths, options)
+
+
+def _read_documents(paths: list[Path], folder: Path, options: Options) -> Contents:
+    texts = _each(lambda path: path.read_text(options.text_encoding), paths)
+    return _by_file(np.array(texts, object), paths, folder, "text documents")
+
+
+def _read_vectors(paths: list[Path], folder: Path, options: Options) -> Contents:
+    rows = _each(lambda path: np.array(format_module("arrays").open_npy(path)).squeeze(), paths)
+    for path, row in zip(paths, rows, strict=True):
+        if row.shape != rows[0].shape:
+            raise InputError(f"{paths[0]} has the shape {rows[0].shape}, and {path} has {row.shape}.")
+    return _by_file(np.stack(rows), paths, folder, "arrays")
+
+
+def _each(load: Callable[[Path], Any], paths: list[Path]) -> list[Any]:
+    loaded = []
     for path in paths:
         with reading(path):
-            rows.append(path.read_text(options.text_encoding) if kind == "documents" else _vector(path))
-        if kind == "vectors" and rows[-1].shape != rows[0].shape:
-            raise InputError(f"{paths[0]} has the shape {rows[0].shape}, and {path} has {rows[-1].shape}.")
-    values = np.array(rows, object if kind == "documents" else None)
-    table = Table(values, pd.Index(ids, dtype=object), source=str(folder))
-    return Contents(folder, {"": table}, [f"{kind}, named by their files"], file_ids=True)
+            loaded.append(load(path))
+    return loaded
 
 
-def _vector(path: Path) -> np.ndarray:
-    return np.array(format_module("arrays").open_npy(path)).squeeze()
+def _by_file(values: Any, paths: list[Path], folder: Path, what: str) -> Contents:
+    table = Table(values, pd.Index(_ids(paths, folder), dtype=object), source=str(folder))
+    return Contents(folder, {"": table}, [f"{what}, named by their files"], file_ids=True)
 
 
 def _sheet(path: Path, options: Options) -> Sheet:
-    """The file's table, which must be mostly numbers after its names."""
-    sheet = read_file(path, options)
+    """The file's table, which must have numbers."""
+    sheet = read_file(path, options) if format_of(path) in ("text", "workbook", "records") else None
     if isinstance(sheet, Sheet) and len(sheet.names) > 1:
         tidy(sheet, options)
         if np.isin(sheet.kinds(), ("number", "vector")).any():
@@ -110,71 +125,104 @@ def _sheet(path: Path, options: Options) -> Sheet:
     raise InputError(f"{path} holds no table of numbers, unlike the files beside it.")
 
 
-def _read_tables(paths: list[Path], ids: list[str], folder: Path, options: Options) -> Sheet | None:
-    """Tables of one layout are samples if they share their row names, and else parts of one table."""
-    own = replace(options, views=())
+def _read_parts(paths: list[Path], folder: Path, options: Options) -> Sheet | None:
     try:
-        first, second = (_sheet(path, own) for path in (paths[0], paths[min(1, len(paths) - 1)]))
-        key = find_id_column(first, own)
+        first, second = (_sheet(path, options) for path in paths[:2])
     except InputError:
         return None
-    if len(first.names) != len(second.names) or len(paths) < 2 or len(first.cells) < 2:
+    # Without a header or many numbers, lines of text may only happen to have as many fields.
+    if first.names != second.names or not (first.headed or np.mean(first.kinds() == "number") > 0.7):
         return None
-    names = None if key is None else id_texts(first.column(key))
-    if (
-        names is not None
-        and not is_counter(names)
-        and names.isin(id_texts(second.column(key or 0))).mean() > 0.1
-    ):
-        return _read_samples(paths, _sample_names(ids), (first, second), key or 0, folder, own)
-    is_text = stem_and_suffix(paths[0])[1] in _DOCUMENTS and (first.kinds() == "text").sum() > 1
-    if first.names != second.names or is_text:
-        return None
-    sheets = [first, second, *(_sheet(path, own) for path in paths[2:])]
+    sheets = [first, second, *(_sheet(path, options) for path in paths[2:])]
     if other := next((sheet for sheet in sheets if sheet.names != first.names), None):
         raise InputError(f"{first.path} and {other.path} differ in their columns. Name the files one by one.")
-    cells = pd.concat([sheet.cells for sheet in sheets], ignore_index=True)
+    cells = pd.concat(
+        [sheet.cells for sheet in sheets if len(sheet.cells)] or [first.cells], ignore_index=True
+    )
     return replace(
         first, path=folder, cells=cells, notes=[f"{len(paths):,} parts of one table", *first.notes]
     )
 
 
-def _sample_names(ids: list[str]) -> list[str]:
-    """The files' paths without the end that they all have, such as .counts.txt or /quant.sf."""
-    end = os.path.commonprefix([name[::-1] for name in ids])[::-1]  # noqa: RUF071
-    end = re.sub(r"^[^./]*", "", end)
-    return [name.removesuffix(end) or name for name in ids]
+def _tail(path: Path) -> str:
+    """How a file's name ends after its last digit, which tells the outputs of one sample apart."""
+    return re.split(r"\d", path.name)[-1]
 
 
-def _read_samples(
-    paths: list[Path], ids: list[str], pair: tuple[Sheet, Sheet], key: int, folder: Path, options: Options
-) -> Sheet | None:
-    first, second = pair
-    one, other = (sheet.cells.set_axis(id_texts(sheet.column(key))) for sheet in pair)
-    numeric = [at for at in np.flatnonzero(first.kinds() == "number").tolist() if at != key]
-    # A column that two samples agree on, such as a gene's length, describes the features.
-    same = [at for at in numeric if one.iloc[:, at].to_dict() == other.iloc[:, at].to_dict()]
-    varying = {first.names[at]: at for at in numeric if at not in same or same == numeric}
-    name = value_column([name for name in varying if name not in options.drop], options)
-    if name is None and (first.headed or len(varying) > 3):
+def _read_samples(paths: list[Path], folder: Path, options: Options) -> Sheet | None:
+    """Tables that share their row names, a sample each."""
+    by_tail = defaultdict(list)
+    for path in paths:
+        by_tail[_tail(path)].append(path)
+    kinds = sorted(by_tail.values(), key=len, reverse=True)[:_KINDS_TRIED]
+    pairs = ((own[len(own) // 2], own if len(own) > 1 else paths) for own in kinds)
+    layouts = (_SampleLayout.of(one, among[among.index(one) - 1], options) for one, among in pairs)
+    if (layout := next(filter(None, layouts), None)) is None:
         return None
-    name = name or next(iter(varying))
-    if len(varying) > 1 and name not in options.keep:
+    columns: list[pd.Series] = []
+    for path in track(iter(list(paths)), "Reading samples", len(paths)):
+        try:
+            columns.append(layout.values(_sheet(path, options), columns[0].index if columns else None))
+        except InputError:
+            if _tail(path) == _tail(layout.sheet.path):
+                raise
+            paths.remove(path)
+    name, long = layout.sheet.names[layout.place], pd.concat(columns)
+    if layout.has_rivals and name not in options.keep:
         warn(f"In {folder}, values are taken from column {name!r}. For another, give {setting('keep')}.")
-    features: list[pd.Index] = []
-    values = []
-    for path in track(iter(paths), "Reading samples", len(paths)):
-        sheet = _sheet(path, options)
-        if len(sheet.names) != len(first.names) or (first.names == second.names != sheet.names):
-            raise InputError(f"{first.path} and {path} differ in their columns.")
-        names = id_texts(sheet.column(key))
-        numbers = feature_values(sheet.columns([varying[name]]).set_axis(names), sheet)
-        # Files that list the same features share one copy of the names.
-        names = with_distinct_features(Table(numbers, features=names, source=str(folder))).features
-        features.append(features[0] if features and features[0].equals(names) else names)
-        values.append(numbers[:, 0])
-    samples = pd.Index(ids, dtype=object).repeat([len(own) for own in values])
-    cells = spread(samples, features[0].append(features[1:]), np.concatenate(values), name, first)
+    samples = _sample_names(_ids(paths, folder)).repeat([len(column) for column in columns])
+    cells = spread(samples, long.index, long.to_numpy(), name, layout.sheet)
     cells = pd.concat([pd.DataFrame({"file": cells.index}), cells.reset_index(drop=True)], axis=1)
     notes = [f"a file for each sample, with values in column {name!r}"]
-    return Sheet(folder, cells, True, None, notes, id_place=0, turned=False, taken=tuple(first.names))
+    return Sheet(folder, cells, True, None, notes, id_place=0, turned=False, taken=tuple(layout.sheet.names))
+
+
+def _sample_names(ids: list[str]) -> pd.Index:
+    """The files' paths without the end that they all have, such as .counts.txt or /quant.sf."""
+    ids = [name.removesuffix(".gz") for name in ids]
+    end = os.path.commonprefix([name[::-1] for name in ids])[::-1]  # noqa: RUF071
+    return pd.Index([name.removesuffix(re.sub(r"^[^./]*", "", end)) or name for name in ids], dtype=object)
+
+
+@dataclass(frozen=True)
+class _SampleLayout:
+    """Where one sample's table has its features' names and its values."""
+
+    sheet: Sheet
+    key: int
+    place: int
+    has_rivals: bool
+
+    @classmethod
+    def of(cls, one: Path, other: Path, options: Options) -> "_SampleLayout | None":
+        with suppress(InputError):
+            first, second = _sheet(one, options), _sheet(other, options)
+            key = find_id_column(first, options)
+            if key is None or len(first.cells) < 2 or is_counter(first.column(key)):
+                return None
+            cls(first, key, 0, False).check(second)
+            ours, theirs = (own.cells.set_axis(id_texts(own.column(key))) for own in (first, second))
+            numeric = [at for at in np.flatnonzero(first.kinds() == "number").tolist() if at != key]
+            # A column that two samples agree on, such as a gene's length, describes the features.
+            varying = [at for at in numeric if ours.iloc[:, at].to_dict() != theirs.iloc[:, at].to_dict()]
+            places = {first.names[at]: at for at in varying or numeric if first.names[at] not in options.drop}
+            name = value_column(list(places), options)
+            if name is not None or (not first.headed and 0 < len(places) <= 3):
+                return cls(first, key, places[name or next(iter(places))], len(places) > 1)
+        return None
+
+    def check(self, sheet: Sheet) -> None:
+        """One heading may differ, as it may be the sample's name."""
+        ours, theirs = self.sheet.names, sheet.names
+        if len(ours) != len(theirs) or sum(a != b for a, b in zip(ours, theirs, strict=True)) > 1:
+            raise InputError(f"{self.sheet.path} and {sheet.path} differ in their columns.")
+        if not sheet.column(self.key).isin(self.sheet.column(self.key)).any():
+            raise InputError(f"{self.sheet.path} and {sheet.path} have no row name in common.")
+
+    def values(self, sheet: Sheet, usual: pd.Index | None) -> pd.Series:
+        """Files that list the `usual` features share that one copy of their names."""
+        self.check(sheet)
+        names = id_texts(sheet.column(self.key))
+        numbers = feature_values(sheet.columns([self.place]).set_axis(names), sheet)
+        names = with_distinct_features(Table(numbers, features=names, source=str(sheet.path.parent))).features
+        return pd.Series(numbers[:, 0], usual if usual is not None and usual.equals(names) else names)

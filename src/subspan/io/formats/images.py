@@ -115,12 +115,11 @@ def _survey(path: Path) -> tuple[Shape, bool, int, int]:
                 lies_on_its_side = image.format != "PNG" and image.getexif().get(_ORIENTATION, 1) > 4
                 return image.size if lies_on_its_side else image.size[::-1], image.mode[0] not in "1LIF", 1, 1
         with tifffile.TiffFile(path) as file:
-            page, sizes = file.pages.first, file.series[0].sizes
+            page, series, n_pages = file.pages.first, file.series[0], len(_full_pages(file))
             size = (page.imagelength, page.imagewidth)[:: -1 if page.tags.valueof(_ORIENTATION, 1) > 4 else 1]
             planes = page.samplesperpixel if _has_planes(page) else 1
-            n_pages, n_channels = len(_full_pages(file)), sizes.get("channel", 1)
-            is_last = file.series[0].axes.endswith("CYX") and n_channels < n_pages
-            return size, _is_colour(page), n_pages * planes, n_channels if is_last else planes
+            has_channels = series.axes[1:].endswith("CYX")
+            return size, _is_colour(page), n_pages * planes, series.shape[-3] if has_channels else planes
 
 
 def _has_planes(page: Any) -> bool:

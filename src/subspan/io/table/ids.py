@@ -163,7 +163,8 @@ def _may_be_ids(sheet: Sheet, place: int, free: list[int]) -> bool:
     """Whether the heading ends like that of ids, or the column holds single words and no data precedes it."""
     name = sheet.cells.columns[place]
     if headings.names_other_id(name) and not names_labels(name):
-        return holds_whole(sheet, place) or _holds_names(sheet, place)
+        is_telling = name.lower().endswith("id") or len(sheet.cells) > 9
+        return (is_telling and holds_whole(sheet, place)) or _holds_names(sheet, place)
     if (name and place not in free[:3]) or len(sheet.cells) < 10 or not _holds_names(sheet, place):
         return False
     before = (sheet.column(at) for at in free[:3] if at < place and name)

@@ -111,7 +111,8 @@ def zeros_are_gaps(values: Array) -> bool:
     positive = rows[rows > 0]
     if values.shape[1] < 10 or len(positive) < 0.2 * rows.size or not len(positive) or (rows < 0).any():
         return False
-    typical = np.median(positive)
+    typical, low = np.quantile(positive, [0.5, 0.005])
+    are_logarithms = 4 < typical < 40 and low > typical / 2 and not is_whole(positive)
     least = np.where(rows > 0, rows, np.inf).min(axis=1, keepdims=True)
     is_tied = (rows == least).sum(axis=1) > 1
-    return bool(typical > 4 and np.quantile(positive, 0.005) > min(20, typical / 2) and is_tied.mean() < 0.2)
+    return bool((are_logarithms or (typical > 1000 and low > 20)) and is_tied.mean() < 0.2)
