@@ -13,6 +13,7 @@ from subspan.blocks import row_blocks
 from subspan.errors import require
 from subspan.io.limits import reading
 from subspan.views import Table
+from subspan.views.categories import OneHot
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def on_dask(table: Table) -> Table:
     """The table with a Dask array for its values. Workers open a file on disk themselves, by its path."""
     dask, da = require("dask", "dask"), require("dask.array", "dask")
     values = table.values
-    if len(values.shape) == 1 or not values.shape[0]:
+    if len(values.shape) == 1 or not values.shape[0] or isinstance(values, OneHot):
         return table
     if isinstance(values, np.memmap) and values.filename:
         values = NpyRows(Path(values.filename), values.shape, values.dtype)

@@ -18,6 +18,7 @@ from subspan.io.files import IMAGES, format_module, format_of, read_file, stem_a
 from subspan.io.limits import reading
 from subspan.io.names import composed, is_counter, with_distinct_features
 from subspan.io.options import Options
+from subspan.io.table import headings
 from subspan.io.table.ids import find_id_column, id_texts, tidy
 from subspan.io.table.long import spread, value_column
 from subspan.io.table.sheet import Sheet, feature_values
@@ -199,6 +200,8 @@ class _SampleLayout:
             first, second = _sheet(one, options), _sheet(other, options)
             key = find_id_column(first, options)
             if key is None or len(first.cells) < 2 or is_counter(first.column(key)):
+                return None
+            if headings.names_samples(first.names[key]):
                 return None
             cls(first, key, 0, False).check(second)
             ours, theirs = (own.cells.set_axis(id_texts(own.column(key))) for own in (first, second))
