@@ -18,6 +18,10 @@ _NAMED = "[ _.-]?(ids?|names?|no|nr|number|barcodes?|code|symbols?)"
 names_features = any_of(
     rf"#? ?(pg\.)?({_FEATURE})s?([ _.-]?(gene|set))?({_NAMED}|[ _.-]?(groups?|family|accessions?))?|id_ref"
 )
+names_variables = any_of(
+    rf"(variable|var|parameter|measure|metric|channel|compound|lipid|pathway|species|genus)s?({_NAMED})?"
+)
+"""Things that are features more often than not."""
 names_any_id = any_of(r"#?(_?u?u?ids?|name|accession)")
 names_row_numbers = any_of(
     rf"|#|no?\.|nr\.?|index|idx|level_\d|unnamed: \d+(\.\d+)?|\.\.\.\d+|__\w*index\w*__"

@@ -22,10 +22,7 @@ from subspan.views.names import any_of, names_labels
 
 _MOST_COLUMNS = 100
 _names_runs = any_of(r"(r\.)?(run|file[ _.]?name|raw[ _.]file|replicate([ _.]name)?|primary|cell|well|id)")
-_names_variables = any_of(
-    r"(variable|var|assay|parameter|attribute|measure|metric|test|compound|species|genus|channel|item|dim"
-    r"|dimension)([ _.]?(id|name))?|name|key|rowname"
-)
+_names_keys = any_of(r"(assay|attribute|test|item|dim|dimension)([ _.]?(id|name))?|name|key|rowname")
 _names_views = any_of(r"views?|modality|omics?|layer|data[ _.]?type|assay")
 
 
@@ -67,7 +64,7 @@ def long_contents(sheet: Sheet, options: Options) -> Contents | None:
         return None
     names, kinds, codes = sheet.names, sheet.kinds(), _Codes(sheet)
     free = [at for at, name in enumerate(names) if name not in options.drop]
-    free = [at for at in free if not headings.names_row_numbers(names[at])]
+    free = [at for at in free if kinds[at] != "number" or not headings.names_row_numbers(names[at])]
     texts = [at for at in free if kinds[at] in ("text", "category") or _is_numbered_key(sheet, at)]
     numbers = [at for at in free if at not in texts]
     if len(texts) < 2 or not numbers or "vector" in kinds:
@@ -103,7 +100,12 @@ def long_contents(sheet: Sheet, options: Options) -> Contents | None:
 
 def _is_numbered_key(sheet: Sheet, place: int) -> bool:
     name = sheet.names[place]
-    is_named = headings.names_ids(name) or headings.names_other_id(name) or _names_variables(name)
+    is_named = (
+        headings.names_ids(name)
+        or headings.names_other_id(name)
+        or headings.names_variables(name)
+        or _names_keys(name)
+    )
     return bool(is_named or _names_runs(name)) and holds_whole(sheet, place)
 
 
@@ -124,7 +126,9 @@ def _find_keys(codes: _Codes, places: list[int], has_one_value: bool, options: O
 
     samples = called(headings.names_samples, _names_runs) or looking(headings.like_samples)
     samples = [sheet.id_place] if options.id_column and sheet.id_place in places else samples
-    features = called(headings.names_features, _names_variables) or looking(headings.like_features)
+    features = called(headings.names_features, headings.names_variables, _names_keys) or looking(
+        headings.like_features
+    )
     rest = [at for at in places if has_one_value and at not in (*samples, *features)]
     views = [at for at in called(_names_views) if codes[at].max() < 20]
     choices = [

@@ -139,9 +139,14 @@ def _signs_of_columns(
     first = list(zip(sheet.names[:12] * sheet.headed, sheet.kinds(), strict=False))
     annotations = [n for n, kind in first if headings.only_features_have(n, kind == "text") and n != corner]
     are_numbered = 2 * sum(map(headings.is_numbered, numbers)) > len(numbers)
+    may_be_features = (
+        are_numbered and bool(headings.names_variables(corner)) and not headings.are_dimensions(numbers)
+    )
     likeness = headings.like_samples(numbers)
     weights = {
-        f"calls its rows {corner!r}": (2 + are_numbered) * bool(headings.names_features(corner)),
+        f"calls its rows {corner!r}": 2 + are_numbered
+        if headings.names_features(corner)
+        else 2 * may_be_features,
         f"has the column {listed(annotations, 1)}": min(3, 2 * len(annotations)),
         "has row names like those of features": headings.like_features(rows),
         "has column names like those of samples": likeness and max(likeness, 2 * _are_words(rows)),
