@@ -10,8 +10,8 @@ RIDGE = 1e-3
 """Keeps the latent and its loadings defined when the data has fewer directions than the latent."""
 
 
-def _inverse(gram: Tensor, ridge: float = 1.0) -> Tensor:
-    """(gram + ridge I)^-1. Multiplying by it is several times faster than solving for many columns."""
+def _inverse(gram: Tensor, ridge: Tensor | float = 1.0) -> Tensor:
+    """(gram + diag(ridge))^-1. Multiplying by it is several times faster than solving for many columns."""
     xp = array_namespace(gram)
     return xp.linalg.inv(gram + ridge * xp.eye(len(gram), dtype=gram.dtype, device=device(gram)))
 
@@ -28,8 +28,8 @@ def regress(inputs: Tensor, target: Tensor) -> Tensor:
 def express(view: Tensor, spectrum: Tensor, seen: Tensor, target: Tensor, coefficients: Tensor) -> Tensor:
     """The Z step: overwrite `coefficients`, Q, with the minimiser of ||Z' view - target||^2 + ||Z - Q||^2.
 
-    The Gram matrix of the view's `seen` rows must be diag(`spectrum`). Woodbury's identity, used twice,
-    then leaves one system with as many unknowns as there are missing rows.
+    The Gram matrix of the view's `seen` rows must be diag(`spectrum`). Woodbury's identity, used once or
+    twice, then leaves one system with as many unknowns as there are columns or missing rows.
 
     Returns
     -------
@@ -38,10 +38,17 @@ def express(view: Tensor, spectrum: Tensor, seen: Tensor, target: Tensor, coeffi
     """
     misfit = target - coefficients.mT @ view
     filled = view[~seen]
-    damped = filled / (1 + spectrum)
-    on_filled = _inverse(damped @ filled.mT) @ (damped @ misfit.mT)
-    misfit *= 1 / (1 + spectrum)
-    misfit -= on_filled.mT @ damped
+    if filled.shape[1] <= len(filled):
+        misfit = misfit @ _inverse(filled.mT @ filled, 1 + spectrum)
+        coefficients += view @ misfit.mT
+        return misfit
+    root = (1 + spectrum) ** -0.5
+    filled *= root
+    gram = filled @ filled.mT
+    filled *= root
+    on_filled = (_inverse(gram) @ filled) @ misfit.mT
+    misfit *= root**2
+    misfit -= on_filled.mT @ filled
     coefficients[~seen] += on_filled
     coefficients[seen] += view[seen] @ misfit.mT
     return misfit
