@@ -1,5 +1,6 @@
 """The GM-PMVC paper's experiment and figures, the leak through row order, and the solver's speed."""
 
+import time
 import tracemalloc
 import warnings
 from dataclasses import replace
@@ -12,7 +13,7 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
 from benchmarks import peers
-from benchmarks.common import load_views, parser, result_path, show, timed, with_gaps
+from benchmarks.common import load_views, parser, result_path, show, with_gaps
 from subspan import GMPMVC, SubspaceClustering
 from subspan.arrays import unit_rows
 from subspan.gmpmvc.solver import Settings, solve
@@ -138,6 +139,11 @@ def peak_megabytes(function, *arguments):
     return peak / 1e6
 
 
+def cpu_timed(function, *args):
+    start = time.process_time()
+    return function(*args), time.process_time() - start
+
+
 def speed(options):
     """Both solvers on the same full-width, unit-length rows, to convergence, with lambda1 = lambda2 = 1."""
     table = {}
@@ -145,10 +151,10 @@ def speed(options):
         views = as_views(problem(options.data, name)[0])
         data = [unit_rows(view.rows().astype(np.float64)) for view in views], views.mask
         single, double = Settings(), Settings(dtype="float64")
-        literal, seconds = timed(solve_literally, *data, double)
+        literal, seconds = cpu_timed(solve_literally, *data, double)
         row = table[name] = {"rounds": len(literal.residuals["tensor"]), "literal s": seconds}
         for settings in (single, double):
-            result, fast_seconds = timed(solve, *data, settings)
+            result, fast_seconds = cpu_timed(solve, *data, settings)
             row[f"{settings.dtype} speed-up"] = seconds / fast_seconds
             row[f"{settings.dtype} log10 |dZ|"] = np.log10(
                 abs(result.coefficients - literal.coefficients).max()

@@ -1,6 +1,6 @@
 import pytest
 
-from subspan.devices import torch_device
+from subspan.devices import torch_device, torch_threads
 from subspan.errors import InputError
 
 torch = pytest.importorskip("torch")
@@ -25,3 +25,19 @@ def test_named_devices(monkeypatch):
 def test_unknown_names_are_refused(name):
     with pytest.raises(InputError, match="device must be"):
         torch_device(name)
+
+
+def test_mps_is_taken_where_torch_has_it(monkeypatch):
+    monkeypatch.setattr(torch.mps, "device_count", lambda: 1)
+    assert torch_device("mps") == torch.device("mps")
+    monkeypatch.setattr(torch.mps, "device_count", lambda: 0)
+    with pytest.raises(InputError, match="finds 0 MPS"):
+        torch_device("mps")
+
+
+def test_threads_are_held_to_the_usable_cores_and_restored(monkeypatch):
+    monkeypatch.setattr("subspan.devices.usable_threads", lambda threads: threads + 1)
+    before = torch.get_num_threads()
+    with torch_threads():
+        assert torch.get_num_threads() == before + 1
+    assert torch.get_num_threads() == before

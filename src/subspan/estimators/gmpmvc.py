@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, Self
 
@@ -14,7 +15,7 @@ from subspan.cluster.classify import fit_classifier, label_rows, vote_shares
 from subspan.cluster.fit import recipes_for
 from subspan.cluster.method import find_clusters
 from subspan.cluster.options import Options
-from subspan.devices import torch_device
+from subspan.devices import torch_device, torch_threads
 from subspan.estimators.base import Clusterer, check_choice, check_count, check_number, check_recipes, spread
 from subspan.features import fit_extractors
 from subspan.gmpmvc.clustering import (
@@ -61,7 +62,7 @@ class GMPMVC(Clusterer):
         The solver stops when no constraint is violated by this much, and warns if that does not happen.
     dtype : "float32" or "float64", default "float32"
     device : str, optional
-        None solves on NumPy; "cpu", "cuda", "cuda:N" or "auto" on torch.
+        None solves on NumPy; "cpu", "cuda", "cuda:N", "mps" or "auto" on torch.
     memory_limit : float, default 8.0
         In GB. Input that would need more is refused before any work.
     view_columns : list or dict, optional
@@ -167,7 +168,8 @@ class GMPMVC(Clusterer):
             points = reordered(solver_rows(sample, projections), order)
             if self.lambda2 == "auto":
                 settings = replace(settings, lambda2=expression_weight(len(kept), n_clusters))
-            solution = solve(points.parts, points.mask, settings)
+            with torch_threads() if settings.device else nullcontext():
+                solution = solve(points.parts, points.mask, settings)
             links, back = affinity(solution.coefficients), np.argsort(order)
             labels = cut_affinity(links, n_clusters, settings.seed)[back]
             generator, latent = fit_generator(solution, points, projections)
@@ -226,6 +228,9 @@ class GMPMVC(Clusterer):
         check_choice("coordinates", self.coordinates, ("prepared", "raw"))
         check_choice("dtype", self.dtype, ("float32", "float64"))
         check_recipes(self.preprocessing)
+        device = None if self.device is None else torch_device(self.device)
+        if device and device.type == "mps":
+            check_choice("dtype on MPS", self.dtype, ("float32",))
         return Settings(
             float(self.lambda1),
             1.0 if self.lambda2 == "auto" else float(self.lambda2),
@@ -233,6 +238,6 @@ class GMPMVC(Clusterer):
             int(self.max_iter),
             float(self.tol),
             self.dtype,
-            None if self.device is None else str(torch_device(self.device)),
+            None if device is None else str(device),
             self._seed(),
         )

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from subspan.arrays import Array, Matrix
 from subspan.blocks import row_blocks
-from subspan.devices import torch_device
+from subspan.devices import torch_device, torch_threads
 from subspan.errors import InputError, listed
 from subspan.estimators.base import Clusterer, check_choice, check_count, check_number, spread
 from subspan.jssc import model as solver
@@ -55,7 +55,7 @@ class JSSC(TransformerMixin, Clusterer):
     learning_rate : float
     batch_size : int
         From 2 to 4,096.
-    device : {"auto", "cpu", "cuda", "cuda:N"}
+    device : {"auto", "cpu", "cuda", "cuda:N", "mps"}
         "auto" takes CUDA when present.
     random_state : int, optional
     verbose : bool
@@ -121,7 +121,7 @@ class JSSC(TransformerMixin, Clusterer):
         """Train the autoencoder, the bases and the head from the start. `y` is ignored."""
         n_clusters = _count("n_clusters", self.n_clusters, 1)
         settings, session = self._checked()
-        with self._fitting(X) as views:
+        with self._fitting(X) as views, torch_threads():
             if len(views) > 1 or views.views[0].form == "text":
                 raise InputError(
                     f"JSSC takes one view of images or numbers, and got {listed(views.names)}. "
@@ -143,7 +143,7 @@ class JSSC(TransformerMixin, Clusterer):
         if not self.__sklearn_is_fitted__():
             return self.fit(X)
         settings, session = self._checked()
-        with shown(self.verbose):
+        with shown(self.verbose), torch_threads():
             views = self._later_input(X, None)
             kept, copy_of = distinct_rows(views)
             check_enough_rows(n_new or 0, len(kept))
@@ -195,7 +195,7 @@ class JSSC(TransformerMixin, Clusterer):
         return settings, Session(torch_device(self.device), self._seed(), self.learning_rate, self.batch_size)
 
     def _applied(self, X: Any, function: Callable[[Array], Array]) -> Array:
-        with shown(self.verbose):
+        with shown(self.verbose), torch_threads():
             views = self._later_input(X, None)
             kept, copy_of = distinct_rows(views)
             return spread(self._mapped(self.model_, views, kept, function), copy_of, 0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from array_api_compat import array_namespace, device
+from array_api_compat import array_namespace, device, to_device
 
 from subspan.linalg.tensor import Tensor
 
@@ -19,10 +19,10 @@ def _inverse(gram: Tensor, ridge: Tensor | float = 1.0) -> Tensor:
 def regress(inputs: Tensor, target: Tensor) -> Tensor:
     """The B that minimises ||inputs B - target||^2 + RIDGE ||B||^2: the P step, and transposed the H step."""
     xp = array_namespace(inputs)
-    # So small a ridge would drown in the rounding errors of a float32 Gram matrix.
-    precise = xp.astype(inputs, xp.float64, copy=False)
+    # So small a ridge would drown in the rounding errors of a float32 Gram matrix, and MPS has no float64.
+    precise = xp.astype(to_device(inputs, "cpu"), xp.float64, copy=False)
     projector = _inverse(precise.mT @ precise, RIDGE) @ precise.mT
-    return xp.astype(projector, inputs.dtype, copy=False) @ target
+    return to_device(xp.astype(projector, inputs.dtype, copy=False), device(inputs)) @ target
 
 
 def express(view: Tensor, spectrum: Tensor, seen: Tensor, target: Tensor, coefficients: Tensor) -> Tensor:

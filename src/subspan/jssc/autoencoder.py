@@ -22,7 +22,7 @@ _DECODED_ROWS, _ENCODING_ROWS = 64, 128
 
 @torch.no_grad()
 def unit_codes(encoder: Layers, inputs: Tensor) -> Tensor:
-    parts = [encode(encoder, part)[-1].flatten(0, -2).T for part in inputs.split(_ENCODING_ROWS)]
+    parts = [encode(encoder, part)[-1].flatten(1) for part in inputs.split(_ENCODING_ROWS)]
     return F.normalize(torch.cat(parts))
 
 
@@ -40,17 +40,17 @@ def joint_terms(
     Only the first rows are decoded. Batches are shuffled, so that estimates the same loss without bias.
     """
     maps = encode(encoder, inputs)
-    columns = maps[-1].flatten(0, -2)
-    lengths = ((columns * columns).sum(0) + 1e-12).sqrt()
-    codes = columns / lengths
-    layer = losses.self_expressive_layer(codes.T, GAMMA)
-    expressed = codes @ layer.T
-    rebuilt = decode(decoder, expressed[:, :_DECODED_ROWS] * lengths[:_DECODED_ROWS], maps)
+    rows = maps[-1].flatten(1)
+    lengths = ((rows * rows).sum(1, keepdim=True) + 1e-12).sqrt()
+    codes = rows / lengths
+    layer = losses.self_expressive_layer(codes, GAMMA)
+    expressed = layer @ codes
+    rebuilt = decode(decoder, expressed[:_DECODED_ROWS] * lengths[:_DECODED_ROWS], maps)
     apart, unit = losses.constraints(bases)
     return {
-        "reconstruction": losses.reconstruction(maps[0][..., :_DECODED_ROWS], rebuilt),
-        "self_expression": losses.self_expression(codes.T, expressed.T, layer, GAMMA),
-        "projection": losses.projection(codes.T, labels, bases),
+        "reconstruction": losses.reconstruction(inputs[:_DECODED_ROWS], rebuilt),
+        "self_expression": losses.self_expression(codes, expressed, layer, GAMMA),
+        "projection": losses.projection(codes, labels, bases),
         "orthogonality": zeta * apart,
         "unit_length": zeta * unit,
     }

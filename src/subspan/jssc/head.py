@@ -48,7 +48,11 @@ def train_head(
     rng = np.random.default_rng(session.seed)
     n_new = len(points) - len(known)
     neighbors = nearest(points, _PARTNERS)[0][len(known) :] if n_new else np.empty((0, 1), int)
-    weights, rows, shares = session.tensor(head), session.tensor(points), session.tensor(prior).float()
+    weights, rows, shares = (
+        session.tensor(head),
+        session.tensor(points),
+        session.tensor(prior.astype(np.float32)),
+    )
     targets = session.tensor(np.concatenate([known, np.full(n_new, -1)])).long()
     partners = torch.empty_like(targets)
     optimizer = session.optimizer([weights])

@@ -16,9 +16,8 @@ def reconstruction(inputs: Tensor, rebuilt: Tensor) -> Tensor:
 def self_expressive_layer(codes: Tensor, gamma: float) -> Tensor:
     """The weights S with a zero diagonal that minimise ||H - SH||^2 + gamma ||S||^2."""
     identity = torch.eye(len(codes), device=codes.device)
-    # A failed factorisation is not raised here: it comes from NaN codes, which show in the loss.
-    factor = torch.linalg.cholesky_ex(torch.addmm(identity, codes, codes.T, beta=gamma)).L
-    inverse = torch.cholesky_inverse(factor)
+    # A failure is not raised here: it comes from NaN codes, which show in the loss.
+    inverse = torch.linalg.inv_ex(torch.addmm(identity, codes, codes.T, beta=gamma))[0]
     return identity - inverse / inverse.diagonal()[:, None]
 
 

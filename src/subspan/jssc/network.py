@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-
-from subspan.jssc.convolution import convolve, convolve_transposed
+from torch.nn import functional as F
 
 Layers = Sequence[tuple[Tensor, Tensor]]
 """A weight and a bias per layer, from the outermost layer to the one beside the code."""
@@ -62,19 +61,37 @@ def initial_layers(
 
 
 def encode(encoder: Layers, inputs: Tensor) -> list[Tensor]:
-    """The inputs and each layer's output, all with the batch as their last axis."""
-    maps = [inputs.flatten(1).T.contiguous().unflatten(0, inputs.shape[1:])]
+    """The inputs and each layer's output: (n, d) rows, or (n, height, width, channels) maps."""
+    maps = [inputs]
     for weight, bias in encoder:
-        mixed = weight @ maps[-1] if weight.ndim == 2 else convolve(maps[-1], weight)
-        maps.append((mixed + bias[:, None]).relu_())
+        maps.append((F.linear if weight.ndim == 2 else _convolve)(maps[-1], weight, bias).relu())
     return maps
 
 
 def decode(decoder: Layers, codes: Tensor, like: Sequence[Tensor]) -> Tensor:
-    """Inputs rebuilt from (t, batch) codes, through maps shaped `like` those that `encode` gave."""
-    maps = codes.reshape(*like[-1].shape[:-1], -1)
+    """Inputs rebuilt from (n, t) codes, through maps shaped `like` those that `encode` gave."""
+    maps = codes.reshape(-1, *like[-1].shape[1:])
     for depth, (weight, bias) in reversed(list(enumerate(decoder))):
-        size = like[depth].shape[:2]
-        mixed = weight.T @ maps if weight.ndim == 2 else convolve_transposed(maps, weight, size)
-        maps = (mixed + bias[:, None]).relu_() if depth else mixed + bias[:, None]
+        if weight.ndim == 2:
+            maps = F.linear(maps, weight.T, bias)
+        else:
+            height, width = like[depth].shape[1:3]
+            maps = _convolve_transposed(maps, weight, bias)[:, :height, :width]
+        maps = maps.relu() if depth else maps
     return maps
+
+
+def _convolve(maps: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """Halves the sides, rounding up. Channels stay last in memory, where torch's kernels are fastest."""
+    kernel = weight.shape[2]
+    if kernel % 2 == 0:
+        maps = F.pad(maps, (0, 0, 0, maps.shape[2] % 2, 0, maps.shape[1] % 2))
+    return F.conv2d(maps.movedim(3, 1), weight, bias, 2, (kernel - 1) // 2).movedim(1, 3)
+
+
+def _convolve_transposed(maps: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """Doubles the sides."""
+    kernel = weight.shape[2]
+    return F.conv_transpose2d(maps.movedim(3, 1), weight, bias, 2, (kernel - 1) // 2, kernel % 2).movedim(
+        1, 3
+    )

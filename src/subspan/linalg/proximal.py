@@ -1,6 +1,6 @@
 """Proximal maps: each gives the X that minimises threshold * norm(X) + ||X - input||^2 / 2."""
 
-from array_api_compat import array_namespace
+from array_api_compat import array_namespace, device, to_device
 
 from subspan.linalg.tensor import Tensor, fourier_slices, from_fourier_slices
 
@@ -35,9 +35,10 @@ def shrink_singular_values(matrices: Tensor, threshold: float) -> Tensor:
     gram = xp.stack(
         [xp.vecdot(matrices[..., i : i + 1, :], matrices) for i in range(matrices.shape[-2])], axis=-1
     )
-    squares, vectors = xp.linalg.eigh(gram)
+    # These eigenproblems are tiny, and MPS has no solver for them.
+    squares, vectors = xp.linalg.eigh(to_device(gram, "cpu"))
     kept = _kept_share(xp.sqrt(xp.abs(squares)), threshold)
-    return ((vectors * kept[..., None, :]) @ xp.conj(vectors).mT) @ matrices
+    return to_device((vectors * kept[..., None, :]) @ xp.conj(vectors).mT, device(matrices)) @ matrices
 
 
 def shrink_tensor(tensor: Tensor, threshold: float) -> Tensor:
