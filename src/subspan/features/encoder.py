@@ -4,8 +4,7 @@ import hashlib
 import os
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -13,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from subspan.arrays import Array
-from subspan.blocks import row_blocks, usable_threads
+from subspan.blocks import row_blocks
+from subspan.devices import torch_threads
 from subspan.errors import InputError
 from subspan.features.checkpoint import Checkpoint, checkpoint, explained
 from subspan.features.stacks import as_stack, brightness, fit_images, value_range
@@ -78,12 +78,14 @@ def _recalled(
     model: Checkpoint, form: str, contents: Iterable[bytes], run: Callable[[Any, Array], Array], at_once: int
 ) -> Array:
     """Each row's embedding, from memory or from `run`: a fit, its report and its refits ask for the same."""
+    import torch
+
     keys = [hashlib.sha256(content).digest() for content in contents]
     with _lock:
         network, known = load_encoder(model, form)
         new = np.array(list({key: at for at, key in enumerate(keys) if key not in known}.values()), int)
         blocks = row_blocks(len(new), 1, at_once) if len(new) else []
-        with _running():
+        with torch_threads(), torch.inference_mode():
             for block in track(iter(blocks), "Encoding", len(blocks)):
                 # The copies let go of the other rows and tokens.
                 embedded = (row.copy() for row in run(network, new[block]))
@@ -107,16 +109,3 @@ def load_encoder(model: Checkpoint, form: str) -> tuple[Any, OrderedDict[bytes, 
                 f"{'tokenizer' if form == 'text' else 'preprocessor_config.json'}."
             )
         return (SentenceEncoder if form == "text" else ImageEncoder)(model), OrderedDict()
-
-
-@contextmanager
-def _running() -> Iterator[None]:
-    import torch
-
-    threads = torch.get_num_threads()
-    torch.set_num_threads(usable_threads(threads))
-    try:
-        with torch.inference_mode():
-            yield
-    finally:
-        torch.set_num_threads(threads)
