@@ -155,6 +155,7 @@ def test_every_format_finds_the_same_samples(path):
     clean, frame = TURNED["quantities after each sample"]
     (frame.to_excel if path == "a.xlsx" else frame.to_parquet)(path, index=False)
     assert_reads(clean, path)
+    assert_reads(2 * clean, path, keep="wt1 Intensity")
 
 
 @pytest.mark.parametrize(

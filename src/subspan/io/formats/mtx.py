@@ -3,9 +3,10 @@
 import os
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
-from scipy import io, sparse
+from scipy import io
 
 from subspan.errors import InputError, listed
 from subspan.io.dataset import Contents
@@ -16,6 +17,7 @@ from subspan.io.names import is_counter
 from subspan.io.options import Options
 from subspan.io.table import headings
 from subspan.io.table.modalities import by_feature_type
+from subspan.io.table.numbers import kind as cell_kind
 from subspan.spelling import setting
 from subspan.views import Table
 
@@ -33,41 +35,46 @@ def read(path: Path, options: Options) -> Contents:
     if n_entries > path.stat().st_size * (1000 if path.suffix in COMPRESSED else 1):
         raise EOFError(f"it claims {n_entries:,} entries")
     lists = _lists_beside(path, (n_rows, n_columns), options)
-    turned = _is_turned(path, lists, options)
+    turned = _is_turned(path, (n_rows, n_columns), lists, options)
     samples, features = (_best(lists, kind, int(turned) ^ at) for at, kind in enumerate(_KINDS))
     contents = lone_matrix(path, io.mmread(path, spmatrix=False), "Matrix Market", turned)
     values, used = contents.tables[""].values, [own.path.name for own in (samples, features) if own]
     contents.notes += [f"names from {listed(used)}"] * bool(used)
     ids = None if samples is None else pd.Index(samples.cells.iloc[:, 0].to_numpy(object))
     names, types = (None, None) if features is None else _names_and_types(features)
-    table = Table(sparse.csr_array(values) if types is not None else values, ids, names, str(path))
+    table = Table(values, ids, names, str(path))
     contents.tables = by_feature_type(table, types, options)
     return contents
 
 
-class _List:
+class _List(NamedTuple):
     """A file with a line for each row or each column of the matrix, after any header."""
 
-    def __init__(self, path: Path, own_name: str, cells: pd.DataFrame, shape: tuple[int, int]) -> None:
-        self.path, self.header = path, None
-        if len(cells) not in shape:
-            self.header, cells = cells.iloc[0].tolist(), cells.iloc[1:]
-        self.cells = cells.iloc[:, 1:] if cells.shape[1] > 1 and is_counter(cells.iloc[:, 0]) else cells
-        self.axes = [axis for axis in (0, 1) if shape[axis] == len(cells)]
-        if len(self.axes) == 2:
-            self.axes = [at for at, word in enumerate(("row", "col")) if word in own_name] or self.axes
-        names = self.cells.iloc[:, 0].tolist()
-        kinds = [kind for kind, words in _KINDS.items() if re.search(words, own_name)]
-        likeness = headings.like_samples(names) - headings.like_features(names)
-        self.is_named = len(kinds) == 1
-        self.kind = (
-            kinds[0] if self.is_named else [None, "samples", "features"][(likeness > 0) - (likeness < 0)]
-        )
-        self.has_names = self.kind == "features" or self.cells.iloc[:, 0].is_unique
-        # Without a telling name, a table of numbers beside the matrix is other data.
-        self.has_names &= (
-            self.is_named or cells.shape[1] == 1 or not re.search(r"\d\.\d", " ".join(cells.iloc[0, 1:]))
-        )
+    path: Path
+    cells: pd.DataFrame
+    axes: list[int]
+    """The axes that it is as long as."""
+    kind: str | None
+    """Whether it names "samples" or "features", if that shows."""
+    doubts: tuple[bool, bool]
+    """Whether its name does not tell its kind, and whether it has a header, as tables of facts do."""
+
+
+def _as_list(path: Path, own_name: str, cells: pd.DataFrame, shape: tuple[int, int]) -> _List | None:
+    """None unless it starts with names. Without a telling file name, a table of numbers is other data."""
+    has_header = len(cells) not in shape
+    cells = cells.iloc[int(has_header) :]
+    cells = cells.iloc[:, 1:] if cells.shape[1] > 1 and is_counter(cells.iloc[:, 0]) else cells
+    axes = [axis for axis in (0, 1) if shape[axis] == len(cells)]
+    axes = [axis for axis in axes if ("row", "col")[axis] in own_name] or axes
+    names = cells.iloc[:, 0]
+    likeness = headings.like_samples(names.tolist()) - headings.like_features(names.tolist())
+    called = [kind for kind, words in _KINDS.items() if re.search(words, own_name)]
+    kind = called[0] if len(called) == 1 else "samples" if likeness > 0 else "features" if likeness else None
+    if not called and any(cell_kind(cell) == "number" for cell in cells.iloc[0, 1:]):
+        return None
+    is_names = names.is_unique or (kind == "features" and 2 * len(cells.drop_duplicates()) > len(cells))
+    return _List(path, cells, axes, kind, (len(called) != 1, has_header)) if is_names else None
 
 
 def _shared_start(one: Path, other: Path) -> str:
@@ -85,15 +92,12 @@ def _lists_beside(path: Path, shape: tuple[int, int], options: Options) -> list[
             continue
         own_name, cells = file.name.removeprefix(start).lower(), _cells(file, max(shape) + 2, options)
         if cells is not None and (len(cells) in shape or len(cells) - 1 in shape):
-            lists.append(_List(file, own_name, cells, shape))
+            lists.append(_as_list(file, own_name, cells, shape))
         elif re.match(r"(barcodes|features|genes)\.tsv", own_name):
             raise InputError(
                 f"{file} has no line for each row or column of {path}, which is {shape[0]:,} x {shape[1]:,}."
             )
-    lists = [own for own in lists if own.has_names]
-    return sorted(
-        lists, key=lambda own: (-len(_shared_start(own.path, path)), not own.is_named, own.header is not None)
-    )
+    return sorted(filter(None, lists), key=lambda own: (-len(_shared_start(own.path, path)), own.doubts))
 
 
 def _cells(path: Path, n_lines: int, options: Options) -> pd.DataFrame | None:
@@ -110,10 +114,13 @@ def _cells(path: Path, n_lines: int, options: Options) -> pd.DataFrame | None:
         return None
 
 
-def _is_turned(path: Path, lists: list[_List], options: Options) -> bool:
+def _is_turned(path: Path, shape: tuple[int, int], lists: list[_List], options: Options) -> bool:
     if options.samples_in or not lists:
         return options.samples_in == "columns"
-    for own in sorted(lists, key=lambda own: not own.is_named):
+    widths = {view.row_shape for view in options.known.values() if view.features is None}
+    if (shape[1],) in widths:
+        return False
+    for own in sorted(lists, key=lambda own: own.doubts):
         if own.kind:
             return len(own.axes) == 2 or bool(own.axes[0]) == (own.kind == "samples")
     if any(1 in own.axes for own in lists):

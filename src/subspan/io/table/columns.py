@@ -24,6 +24,14 @@ from subspan.views.vectors import vector_table
 ZEROS_NOTE = "0 is a missing value"
 _EDGE = 20
 """How many columns at either end of a table may be bookkeeping."""
+_SET_ASIDE = {
+    "dropped": ("dropped", None),
+    "empty": ("empty columns skipped", None),
+    "numbering": ("row numbers left out", None),
+    "text": ("columns of text or dates are set aside", "categories"),
+    "bookkeeping": ("columns that seem to hold no measurements are set aside", "keep"),
+}
+"""For each role, its note and, if the user is warned, the option that overrules it."""
 
 
 def with_known_columns(options: Options, names: list[str]) -> Options:
@@ -79,15 +87,6 @@ def row_contents(sheet: Sheet, options: Options) -> Contents:
     return contents
 
 
-_SET_ASIDE = {
-    "dropped": ("dropped", None),
-    "empty": ("empty columns skipped", None),
-    "numbering": ("row numbers left out", None),
-    "text": ("columns of text or dates are set aside", "categories"),
-    "bookkeeping": ("numbers that seem to be no measurements are set aside", "keep"),
-}
-
-
 def _roles(sheet: Sheet, options: Options) -> Array:
     """What each column is taken for."""
     names, kinds = pd.Index(sheet.names, dtype=object), sheet.kinds()
@@ -95,17 +94,13 @@ def _roles(sheet: Sheet, options: Options) -> Array:
     if sheet.id_place is not None:
         roles[sheet.id_place], is_free[sheet.id_place] = "id", False
     roles[names.isin(sheet.aside) & is_free & (kinds == "number")] = "bookkeeping"
-    for at in np.flatnonzero(is_free).tolist():
+    # Asking for no labels is the way to use a column that is called like them.
+    for at in np.flatnonzero(is_free & (options.label_column != "none")).tolist():
         if names_labels(name := names[at]) and not (name in "yY" and names.isin(["x", "X"]).any()):
             is_label = options.label_column is None and not holds_fractions(sheet.column(at), sheet.decimal)
-            # Asking for no labels is the way to use such a column.
-            roles[at] = (
-                "label" if is_label else roles[at] if options.label_column == "none" else "bookkeeping"
-            )
-    for at, role in _bookkeeping(
-        sheet, np.flatnonzero(is_free & (roles == "number")), roles, options
-    ).items():
-        roles[at] = role
+            roles[at] = "label" if is_label else "bookkeeping"
+    found = _bookkeeping(sheet, np.flatnonzero(is_free & (roles == "number")), roles, options)
+    roles[list(found)] = list(found.values())
     stated = {
         "number": {*options.keep, *options.known_features},
         "category": options.categories,

@@ -75,15 +75,15 @@ def sample_columns(sheet: Sheet, options: Options) -> dict[int, str]:
         measure = headings.measure(names[at])
         if (measure and measure[0] < headings.QUALITY) or not headings.describes(names[at]):
             groups[measure].append(at)
-    if not (samples := _one_measure(groups, names)):
+    if not (samples := _one_measure(groups, names, kept)):
         is_quality = [measure for measure in groups if measure and measure[0] == headings.QUALITY]
         places = sorted(at for measure, own in groups.items() if measure not in is_quality for at in own)
         samples = {at: names[at] for at in _without_odd_edges(sheet, places, kinds)}
-    return dict(sorted((samples | kept).items()))
+    return dict(sorted((kept | samples).items()))
 
 
-def _one_measure(groups: dict, names: list[str]) -> dict[int, str]:
-    """Where each sample has a column for each of several quantities, those of the fittest, by sample."""
+def _one_measure(groups: dict, names: list[str], kept: dict[int, str]) -> dict[int, str]:
+    """Where each sample has a column for each of several quantities, the fittest or that of a kept one."""
     plain = groups.get(None, [])
     least = max(2, len(plain) / 2, 2 * sum(headings.is_numbered(names[at]) for at in plain))
     least = max(least, max((len(own) for key, own in groups.items() if key), default=0) / 4)
@@ -94,13 +94,13 @@ def _one_measure(groups: dict, names: list[str]) -> dict[int, str]:
         own = [at for at in own if not headings.words(names[at]).startswith(("combined", "mean", "average"))]
         if len(own) >= least:
             blocks[names[own[0]]] = own
-    best = headings.best_measure(blocks)
+    best = next((name for name, own in blocks.items() if kept.keys() & own), headings.best_measure(blocks))
     if best is None:
         return {}
-    return dict(zip(blocks[best], without_measure([names[at] for at in blocks[best]]), strict=True))
+    return dict(zip(blocks[best], _without_measure([names[at] for at in blocks[best]]), strict=True))
 
 
-def without_measure(names: list[str]) -> list[str]:
+def _without_measure(names: list[str]) -> list[str]:
     """The names less a shared start or end that names a quantity, as in "LFQ intensity S1"."""
     start = re.sub(r"[^\W_]*$", "", os.path.commonprefix(names))  # noqa: RUF071
     end = re.sub(r"^[^\W_]*", "", os.path.commonprefix([name[::-1] for name in names])[::-1])  # noqa: RUF071
