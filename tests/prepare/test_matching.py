@@ -65,6 +65,17 @@ def test_new_classes_are_not_moved_onto_old_ones(sizes):
     assert fix is None or np.array_equal(fix.apply(rows), rows)
 
 
+@pytest.mark.parametrize(("width", "apart"), [(2, 3), (5, 1.5), (30, 0.4)])
+def test_faint_classes_in_the_same_mix_are_corrected(width, apart):
+    rng = np.random.default_rng(0)
+    reference, rows = apart * rng.normal(size=(3, width))[np.arange(150) % 3] + rng.normal(
+        size=(2, 150, width)
+    )
+    moved = rows + 4 * rng.normal(size=width)
+    (fix,) = fit_corrections(as_views(reference), as_views(moved), ["embedding"], 0)
+    assert np.abs(fix.apply(moved) - rows).mean() < 0.3
+
+
 def test_the_container_changes_nothing():
     moved = draw([30] * 4) + 3 * SHIFT
     assert_allclose(correction(moved, sparse.csr_array).offset, correction(moved).offset)

@@ -63,7 +63,8 @@ class Reference:
             trust = self._closeness(gaps)
             misfits.append(-np.log(trust) @ weights)
             shifts += np.einsum("sg,sgd->sd", trust / trust.sum(axis=1, keepdims=True), gaps)
-        costs = misfits[-1] - _LENGTH_COST * np.log(self._closeness(shifts - origin))
+        # In one or two dimensions, some class is near by chance.
+        costs = misfits[-1] - min(_LENGTH_COST, len(origin) / 2) * np.log(self._closeness(shifts - origin))
         best = costs.argmin()
         # A rival leads to another class. A long shift, or one that lands badly, is itself inexact.
         inexact = max(squared_norms(shifts[best] - origin) / 4, 4 * squared_norms(gaps[best]).mean())
@@ -89,6 +90,15 @@ class Reference:
         theirs, ours = pairs.sum(axis=0), pairs.sum(axis=1)
         around = _averaging(points, points, self.count)
         return _two_ways(theirs, self.around), _two_ways(ours, around)
+
+    def is_filled_by(self, points: Array) -> bool:
+        """Whether centred points spread along the leading axes as these do, which takes the same classes."""
+        variances, axes = np.linalg.eigh(self.points.T @ self.points / len(self.points))
+        leading = variances > variances[-1] / 2
+        ratios = (points @ axes[:, leading]).var(axis=0) / variances[leading]
+        return bool(
+            leading.any() and 0.7 < ratios.mean() < 1.4 and points.var(axis=0).sum() < 1.4 * variances.sum()
+        )
 
     def resembles(self, points: Array) -> bool:
         """Whether centred points vary along the same directions as these, well beyond chance."""

@@ -55,13 +55,14 @@ def _matched(target: Reference, pairs: Sequence["_Pair"], mask: Array) -> Sequen
     best = np.argmin([tries[0].cost, tries[1].cost, tries[2].cost + CLEAR_LEAD])
     found, points = tries[best], clouds[best]
     tolerated = min(found.cost + CLEAR_LEAD, _WORTH_MOVING * found.misfit)
+    far = origins[-1] @ origins[-1] > _BEYOND_CLASSES
     if found.clear and tries[0].misfit_unshifted < tolerated:
         # The rows fit about as well where they are, and an estimate would only add its error.
         return starts[0]
     if found.clear:
         points, trust = points + found.shift, found.trust
-    elif origins[-1] @ origins[-1] > _BEYOND_CLASSES and target.resembles(clouds[0]):
-        # Another platform may distort classes too much for them to land, but they are the same classes.
+    elif any(map(target.is_filled_by, clouds[:2])) or (far and target.resembles(clouds[0])):
+        # The same classes, but too faint to land, or too distorted by another platform.
         points, trust = clouds[-1], np.ones(len(points))
     else:
         return None
