@@ -94,11 +94,11 @@ class Reference:
     def is_filled_by(self, points: Array) -> bool:
         """Whether centred points spread along the leading axes as these do, which takes the same classes."""
         variances, axes = np.linalg.eigh(self.points.T @ self.points / len(self.points))
-        leading = variances > variances[-1] / 2
-        ratios = (points @ axes[:, leading]).var(axis=0) / variances[leading]
-        return bool(
-            leading.any() and 0.7 < ratios.mean() < 1.4 and points.var(axis=0).sum() < 1.4 * variances.sum()
-        )
+        leading, along = variances > variances[-1] / 2, (points @ axes).var(axis=0)
+        if not leading.any():
+            return False
+        own, others = (along[some].sum() / (variances[some].sum() + 1e-9) for some in (leading, ~leading))
+        return bool(0.7 < own < 1.4 and others < 1.4 and (along[leading] > variances[leading] / 3).all())
 
     def resembles(self, points: Array) -> bool:
         """Whether centred points vary along the same directions as these, well beyond chance."""
