@@ -255,6 +255,15 @@ def test_measurements_are_not_taken_for_bookkeeping():
     assert_reads(clean, "a.csv")
 
 
+@pytest.mark.parametrize(
+    "names", [["protein", "fat", "mass"], ["S1", "S2", "S3"], ["retention_time", "a", "b"]]
+)
+def test_numbered_rows_are_not_asked_about_for_a_faint_likeness(names):
+    clean = COUNTS.iloc[:, :3].set_axis(names, axis=1).set_axis(list(map(str, range(12)))) % 7
+    clean.to_csv("a.csv")
+    assert_reads(clean, "a.csv")
+
+
 def test_summaries_and_a_databases_decoration_are_no_samples():
     pd.concat([LEVELS, LEVELS.agg(["mean", "std"]).set_axis(["Mean", "SD"])]).to_csv("a.csv")
     assert_reads(LEVELS, "a.csv", samples_in="rows")

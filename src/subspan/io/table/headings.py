@@ -71,7 +71,9 @@ _GENE_FAMILY = re.compile(
     r"(ABC[A-G]|ADAM|ATP|CCDC|CD|CDK|COL|CYP|FAM|FOX[A-P]|HOX[A-D]|IL|KRT|MMP|RAB|RP[LS]|SLC|TMEM|TNF|ZNF)\d",
     re.IGNORECASE,
 )
-_FEATURE_WORD = re.compile(r"gene|m?i?rna|mir|prot|feat|meth|metab|peak|probe", re.IGNORECASE)
+_FEATURE_WORD = re.compile(
+    r"(gene|m?i?rna|mir|prot(ein)?|feat(ure)?|meth(yl)?|metab(olite)?|peak|probe)(?![a-z])", re.IGNORECASE
+)
 _DIMENSION = any_of(r"(f|v|pc|dim|emb|embedding|latent|z|bit|fp|component)?[ _.]?\d{1,4}")
 _SAMPLE_ID = re.compile(
     r"^(TCGA|GTEX|TARGET)[.-]|^(GSM|[SED]R[RSX]|SAM[NE]A?)\d{4}|\.(?i:bam|cram|cel|raw|wiff|mzx?ml|fcs)\b"

@@ -154,9 +154,12 @@ def _is_called_ids(sheet: Sheet, place: int, is_first: bool) -> bool:
     """A later column called protein is a feature, and a first one names features."""
     name = sheet.cells.columns[place]
     is_called = headings.names_samples(name) or headings.names_any_id(name)
-    if not (is_called or (is_first and headings.names_features(name))):
+    if not is_called and not (is_first and headings.names_features(name)):
         return False
-    return name.lower().endswith("id") or not holds_fractions(sheet.column(place).iloc[:20], sheet.decimal)
+    if name.lower().endswith("id"):
+        return True
+    is_measured = not is_called and holds_whole(sheet, place) and not _is_unique(sheet, place)
+    return not is_measured and not holds_fractions(sheet.column(place).iloc[:20], sheet.decimal)
 
 
 def _may_be_ids(sheet: Sheet, place: int, free: list[int]) -> bool:

@@ -10,6 +10,7 @@ import pandas as pd
 from subspan.errors import InputError, listed
 from subspan.io.dataset import Contents
 from subspan.io.joining import loosely
+from subspan.io.names import is_counter
 from subspan.io.options import Options
 from subspan.io.table import headings
 from subspan.io.table.columns import row_contents, with_known_columns
@@ -92,8 +93,7 @@ def _decide(sheet: Sheet, own: list[Axes], others: list[Axes], options: Options)
     if (turned := _by_the_model(sheet, options)) is not None:
         return turned, ", by the model's features"
     corner = "" if sheet.id_place is None or not sheet.headed else sheet.names[sheet.id_place]
-    spread = pd.Series() if sheet.id_place is None else sheet.column(sheet.id_place)
-    rows = id_texts(spread.iloc[:: len(spread) // 1000 + 1]).tolist()
+    rows = _some_row_names(sheet)
     columns = [name for at, name in enumerate(sheet.names) if at != sheet.id_place and sheet.headed]
     signs, is_sure = _signs_of_columns(sheet, corner, rows, columns)
     against = _sign_of_rows(corner, rows, columns)
@@ -109,10 +109,8 @@ def _decide(sheet: Sheet, own: list[Axes], others: list[Axes], options: Options)
     if is_sure and not against:
         return True, f", as it {signs[0]}"
     if not signs:
-        return (
-            False,
-            "" if against or corner else f" (assumed; if not, give {setting('samples_in', 'columns')})",
-        )
+        assumed = f" (assumed; if not, give {setting('samples_in', 'columns')})"
+        return False, "" if against or corner else assumed
     raise InputError(
         f"{sheet.path} {signs[0]}{f', but {against}' if against else ''}, so its samples may be its rows "
         f"({listed(rows, 2)}) or its columns ({listed(columns[-2:])}). Say which, with "
@@ -131,33 +129,48 @@ def _by_the_model(sheet: Sheet, options: Options) -> bool | None:
     return None if in_rows == in_columns else in_rows > in_columns
 
 
+def _some_row_names(sheet: Sheet) -> list[str]:
+    """The first and the last, and some of those between, as genes are often sorted."""
+    if sheet.id_place is None:
+        return []
+    at = np.arange(len(sheet.cells))
+    is_taken = (at < 200) | (at % (len(at) // 500 + 1) == 0) | (at >= len(at) - 9)
+    return id_texts(sheet.column(sheet.id_place)[is_taken]).tolist()
+
+
 def _signs_of_columns(
     sheet: Sheet, corner: str, rows: list[str], columns: list[str]
 ) -> tuple[list[str], bool]:
-    """What suggests that the samples are the columns, and whether that is enough if nothing is against."""
-    numbers = [name for name in columns[-200:] if not headings.describes(name)]
-    first = list(zip(sheet.names[:12] * sheet.headed, sheet.kinds(), strict=False))
-    annotations = [n for n, kind in first if headings.only_features_have(n, kind == "text") and n != corner]
-    are_numbered = 2 * sum(map(headings.is_numbered, numbers)) > len(numbers)
-    may_be_features = (
-        are_numbered and bool(headings.names_variables(corner)) and not headings.are_dimensions(numbers)
-    )
-    likeness = headings.like_samples(numbers)
+    """What suggests that the samples are the columns, and whether that is enough if nothing is against.
+
+    A faint sign weighs 1 and a clear one 2. It takes 3 to turn a table unasked.
+    """
+    samples = [name for name in columns[-200:] if not headings.describes(name)]
+    are_numbered = 2 * sum(map(headings.is_numbered, samples)) > len(samples)
+    kinds = np.delete(sheet.kinds(), [] if sheet.id_place is None else sheet.id_place)
+    leading = dict(zip(columns[:12], kinds, strict=False))
+    annotations = [
+        name for name, kind in leading.items() if headings.only_features_have(name, kind == "text")
+    ]
+    annotations = annotations if are_numbered or "text" in leading.values() else []
+    by_heading = 2 + are_numbered if headings.names_features(corner) else 0
+    if headings.names_variables(corner) and are_numbered and not headings.are_dimensions(samples):
+        by_heading = 2
+    likeness = headings.like_samples(samples)
     weights = {
-        f"calls its rows {corner!r}": 2 + are_numbered
-        if headings.names_features(corner)
-        else 2 * may_be_features,
+        f"calls its rows {corner!r}": by_heading,
         f"has the column {listed(annotations, 1)}": min(3, 2 * len(annotations)),
         "has row names like those of features": headings.like_features(rows),
         "has column names like those of samples": likeness and max(likeness, 2 * _are_words(rows)),
         "has rows for unassigned reads": 2 * any(map(headings.names_leftovers, rows[:9] + rows[-9:])),
         "has whole columns missing": not corner and _lacks_columns(sheet),
     }
-    total, is_labelled = sum(weights.values()), any(map(names_labels, columns[:20] + columns[-20:]))
-    total += total > 1 and are_numbered and sum(headings.describes(n) for n, _ in first if n != corner) > 1
-    # Under a heading that names the rows, one faint likeness is not worth a question.
-    signs = [sign for sign, weight in weights.items() if weight]
-    return signs if total > (2 if is_labelled else bool(corner)) else [], total > 2
+    total = sum(weights.values())
+    total += total > 1 and are_numbered and sum(map(headings.describes, leading)) > 1
+    # Where the rows have labels, a heading or mere numbers, faint signs are not worth a question.
+    has_labels = any(map(names_labels, columns[:20] + columns[-20:]))
+    ignored = 2 if has_labels else int(bool(corner) or (bool(rows) and is_counter(rows[:200])))
+    return [sign for sign, weight in weights.items() if weight and total > ignored], total > 2
 
 
 def _are_words(names: list[str]) -> bool:

@@ -65,8 +65,9 @@ def _kind(column: pd.Series, decimal: str | None) -> str:
     """A column with a stray word, or with numbers such as <0.1, still counts as one of numbers."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return "category"
-    filled = column.dropna()
-    cells = filled.iloc[:: len(filled) // 200 + 1]
+    cells = column.iloc[:: len(column) // 200 + 1].dropna()
+    if len(cells) < 20:
+        cells = column.dropna().iloc[:200]
     if any(map(is_vector, cells.iloc[:5])):
         return "vector"
     numbers, is_text = to_numbers(cells, decimal)
