@@ -101,3 +101,23 @@ def test_a_workbook_with_one_cell_far_out(corner):
     book.active["A1"] = book.active[corner] = 1
     book.save("a.xlsx")
     assert_refused_cheaply(subspan.read, "a.xlsx")
+
+
+@pytest.mark.parametrize("n_rows", [3, 90_000])
+def test_repeats_in_opendocument(n_rows):
+    cell = (
+        '<table:table-cell table:number-columns-repeated="1000" office:value-type="float" office:value="1"/>'
+    )
+    rows = f'<table:table-row table:number-rows-repeated="{n_rows}">{cell}</table:table-row>'
+    rows += '<table:table-row table:number-rows-repeated="900000"><table:table-cell/></table:table-row>'
+    with zipfile.ZipFile("a.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f'<d xmlns:table="t" xmlns:office="o"><table:table table:name="a">{rows}</table:table></d>',
+        )
+    if n_rows == 3:
+        assert subspan.read("a.ods")["a"].values.shape == (3, 1000)
+    else:
+        assert_refused_cheaply(subspan.read, "a.ods")

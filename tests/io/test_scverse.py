@@ -8,7 +8,7 @@ from subspan.datasets import make_blobs
 from subspan.errors import DataWarning
 from subspan.io.objects import unpack
 from subspan.metrics import accuracy
-from subspan.views import as_views
+from subspan.views import as_views, schema_of
 
 anndata, mudata = pytest.importorskip("anndata"), pytest.importorskip("mudata")
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning:mudata")
@@ -86,6 +86,7 @@ def test_raw_derived_entries_and_names_in_uns(cells, path):
     cells.obsm = {"ours": RNA[:, :5]}
     with pytest.warns(DataWarning, match="'ours'.* derive from X"):
         assert list(unpack(cells)) == ["X"]
+    assert list(unpack(cells, schema_of(as_views({"ours": RNA[:, :5]})))) == ["X", "ours"]
 
 
 def test_mudata_keeps_its_own_row_order():

@@ -6,7 +6,8 @@ import re
 import zipfile
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
+from xml.etree import ElementTree
 
 from python_calamine import CalamineWorkbook
 
@@ -55,6 +56,9 @@ def _check_claims(path: Path) -> None:
     """A sheet is loaded as a full rectangle, so one cell in its far corner would cost gigabytes."""
     with zipfile.ZipFile(path) as archive:
         check_size(sum(member.file_size for member in archive.infolist()), path)
+        if "content.xml" in archive.namelist():
+            with archive.open("content.xml") as file:
+                _check_repeats(file, path)
         for name in (name for name in archive.namelist() if "worksheets/" in name and name.endswith(".xml")):
             height, letters, n_cells = 0, set[bytes](), 0
             with archive.open(name) as file:
@@ -67,6 +71,25 @@ def _check_claims(path: Path) -> None:
                         letters.update(columns)
             width = max(map(_column_number, letters), default=0)
             check_filled(height * width, n_cells, f"{height:,} rows and {width:,} columns", path)
+
+
+def _check_repeats(file: IO[bytes], path: Path) -> None:
+    """OpenDocument writes a run of like rows or cells once, with their number."""
+    row = column = height = width = n_cells = 0
+    is_filled = False
+    for _, node in ElementTree.iterparse(file):
+        tag, given = node.tag.rpartition("}")[2], {key.rpartition("}")[2]: text for key, text in node.items()}
+        if tag.endswith("table-cell"):
+            column += int(given.get("number-columns-repeated", 1))
+            if "value-type" in given:
+                is_filled, width, n_cells = True, max(width, column), n_cells + 1
+        elif tag == "table-row":
+            row += int(given.get("number-rows-repeated", 1))
+            height, column, is_filled = max(height, row * is_filled), 0, False
+            node.clear()
+        elif tag == "table":
+            row = 0
+    check_filled(height * width, n_cells, f"{height:,} rows and {width:,} columns", path)
 
 
 def _column_number(letters: bytes) -> int:

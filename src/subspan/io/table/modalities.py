@@ -54,7 +54,7 @@ def modality_tables(
         name
         for name, (prefix, key) in places.items()
         if key == "X"
-        or name in options.known
+        or (key.startswith("obsm/") and name in options.known and name != options.name)
         or (
             not prefix
             and key.startswith("obsm/")
