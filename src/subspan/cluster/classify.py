@@ -16,7 +16,7 @@ from subspan.records import record
 from subspan.views import Views, sample_digests
 
 MOST_ANCHORS = 6000
-_NOVELTY_NEIGHBOR = 3
+_TRUST_IN_GUESSES = 0.3
 
 
 @record("anchors")
@@ -69,7 +69,7 @@ class Classifier:
 
     def with_anchors(self, views: Views, labels: Array) -> "Classifier":
         """The classifier with those of these rows that it lacks as further anchors."""
-        fresh = ~np.isin(digests := sample_digests(views), self.anchor_digests)
+        fresh = ~np.isin(digests := identities(views), self.anchor_digests)
         points, n = embed(self.space.projections, views.subset(fresh)), len(self.completed)
         return replace(
             self,
@@ -97,7 +97,7 @@ class Classifier:
             shares[~sure] = self._votes(points.subset(~sure))
         if self.digests is not None:
             # A row that was clustered keeps its label, which just outvotes the others.
-            rows = np.flatnonzero((places := places_of(sample_digests(views), self.digests)) >= 0)
+            rows = np.flatnonzero((places := places_of(identities(views), self.digests)) >= 0)
             own = self.labels[places[rows]]
             shares[rows, own] = np.maximum(
                 shares[rows, own], 1.05 * shares[rows].max(axis=1) * (shares[rows].argmax(axis=1) != own)
@@ -126,24 +126,6 @@ class Classifier:
         shares = (directed_graph(found, votes, len(self.completed)) @ one_hot(self.anchor_labels)).toarray()
         return shares / shares.sum(axis=1, keepdims=True)
 
-    def novelty(self, views: Views) -> Array:
-        """Distance to the anchors, where about 1 is their fringe; NaN for a row with no data."""
-        total, weight = np.zeros(views.n_samples), views.mask @ self.space.weights
-        for v, (view, projection) in enumerate(zip(views, self.space.projections, strict=True)):
-            if view.observed.any() and len(self._parts[v]):
-                rows = view.rows()
-                distances = self._distances(
-                    v, projection.on_sphere(projection.scores(rows)).astype(np.float32)
-                )
-                total[view.observed] += self.space.weights[v] * (
-                    distances / self._fringes[v] + projection.excess(rows)
-                )
-        return total / np.where(weight > 0, weight, np.nan)
-
-    def _distances(self, v: int, queries: Array | None, count: int = _NOVELTY_NEIGHBOR) -> Array:
-        products = nearest(self._parts[v], count, queries, self.space.expressive)[1]
-        return np.sqrt(np.maximum(1 - products[:, -1], 0))
-
     @cached_property
     def _completed_parts(self) -> list[Array]:
         return np.split(
@@ -166,16 +148,10 @@ class Classifier:
         ]
         return np.column_stack([self.completed, *hubness])
 
-    @cached_property
-    def _fringes(self) -> list[float]:
-        """Per view, the distance within which nine anchors in ten find their neighbours."""
-        probes = (part[:: 1 + len(part) // 400] for part in self._parts)
-        return [
-            float(np.quantile(self._distances(v, probe, _NOVELTY_NEIGHBOR + 1), 0.9)) + 0.01
-            if len(probe)
-            else 1.0
-            for v, probe in enumerate(probes)
-        ]
+
+def identities(views: Views) -> Array:
+    """The hashes by which a model knows a row again."""
+    return sample_digests(views, exact=True)
 
 
 def place_in_cluster(labels: Array) -> Array:
@@ -223,6 +199,17 @@ def label_rows(
     blocks = preprocessor.map(label_block, views, "Labelling", 8 * classifier.n_clusters)
     labels, confidence, fit = map(np.concatenate, zip(*blocks, strict=True))
     return labels, confidence, fit
+
+
+def neighbors_within(linked: SampleGraph, count: int) -> tuple[Array, Array]:
+    """Each sample's nearest others and their similarities. Guessed views count for less than observed ones."""
+    points, space = linked.embedding, linked.space
+    weights = np.where(points.mask, space.weights, _TRUST_IN_GUESSES * space.weights)
+    found, scores = best_matches(
+        linked.completed, linked.completed, points, weights, space.expressive, count, True
+    )
+    scores = scores / weights.sum(axis=1, keepdims=True)
+    return found, np.sqrt(scores) if space.expressive else scores
 
 
 def vote_shares(linked: SampleGraph, labels: Array) -> Array:

@@ -7,6 +7,8 @@ import numpy as np
 from subspan.arrays import one_hot
 from subspan.cluster.classify import Classifier, place_in_cluster
 
+FEWEST_IN_A_MEAN = 3
+
 
 def summarised(classifier: Classifier) -> Classifier:
     labels = classifier.anchor_labels

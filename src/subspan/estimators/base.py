@@ -20,6 +20,7 @@ from subspan.model_file import read_model, write_model
 from subspan.prepare.recipes import RECIPES
 from subspan.stream.history import STATUSES, History, statuses
 from subspan.views import Views, schema_of
+from subspan.views.frames import column_names
 
 _METHODS = {"auto": "subspace.SubspaceClustering", "gmpmvc": "gmpmvc.GMPMVC", "jssc": "jssc.JSSC"}
 
@@ -174,8 +175,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
         self.schema_ = schema_of(views)
         self.n_features_in_ = sum(int(np.prod(view.row_shape)) for view in views)
         self.__dict__.pop("feature_names_in_", None)
-        columns = getattr(X, "columns", None)
-        if columns is not None and all(isinstance(name, str) for name in columns):
+        if (columns := column_names(X)) is not None:
             self.feature_names_in_ = np.asarray(columns, object)
 
     def _later_input(self, X: Any, mask: Any) -> Views:

@@ -12,15 +12,17 @@ from subspan.errors import InputError, listed, quoted, warn
 from subspan.io.dataset import presence
 from subspan.io.objects import unpack
 from subspan.spelling import setting
-from subspan.stream.names import Known
-from subspan.stream.predict import Batch
-from subspan.views import Views, ViewSchema, as_views, check_linked, conform, sample_digests
-from subspan.views.tables import is_default_index, is_single
+from subspan.stream.batch import Batch, Known
+from subspan.views import Views, ViewSchema, as_views, check_linked
+from subspan.views import later_views as conformed_views
+from subspan.views.identity import with_digests
+from subspan.views.tables import is_default_index
 
 
 def first_views(X: Any, mask: Any, view_columns: Any) -> Views:
     """The views of a fit, checked."""
-    views = _as_views(X, mask, view_columns)
+    X = unpack(X)
+    views = as_views(X, presence(X, mask), view_columns)
     if views.n_samples == 0:
         raise InputError("Found 0 sample(s); there is nothing to cluster.")
     if empty := [view.name for view in views if not view.observed.any()]:
@@ -35,16 +37,10 @@ def later_views(
 ) -> Views:
     """New rows, with the views and columns that a model was fitted on."""
     X = unpack(X)
-    by_name = isinstance(X, Views) or (view_columns is not None if is_single(X) else isinstance(X, Mapping))
-    views = conform(_as_views(X, mask, view_columns), schema, by_name, model)
+    views = conformed_views(X, presence(X, mask), view_columns, schema, model)
     _name_empty_samples(views)
     _name_strangers(views)
     return views
-
-
-def _as_views(X: Any, mask: Any, view_columns: Any) -> Views:
-    X = unpack(X)
-    return as_views(X, presence(X, mask), view_columns)
 
 
 def _name_strangers(views: Views) -> None:
@@ -62,8 +58,7 @@ def _name_empty_samples(views: Views) -> None:
 
 def batch_of(views: Views, cohort: Any = None, X: Any = None) -> Batch:
     """The rows with their cohorts: one label, one for each row, a series by id, or a column of `X.obs`."""
-    if views.digests is None:
-        views = replace(views, digests=sample_digests(views))
+    views = with_digests(views)
     if cohort is None:
         return Batch(replace(views, cohorts=None))
     cohort = _obs_column(X, cohort, "cohort")

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
+from sklearn import get_config
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from subspan import progress
@@ -16,7 +18,7 @@ from subspan.estimators.intake import batch_of, known_of, weights_of
 from subspan.estimators.steering import Steering
 from subspan.io.objects import unpack
 from subspan.spelling import setting
-from subspan.stream.predict import assign, coordinates, novelty, probabilities
+from subspan.stream.predict import assessed, coordinates, predict, probabilities
 from subspan.stream.start import start
 from subspan.stream.update import update
 from subspan.views import Views, in_callers_form
@@ -114,19 +116,13 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Stee
             The site or instrument of each row. Each cohort's shift and scale are corrected. With an AnnData,
             this and `known` may name a column of `obs`.
         """
-        n_clusters = check_count("n_clusters", self.n_clusters, 1)
-        check_choice("geometry", self.geometry, ("auto", *GEOMETRIES))
-        check_recipes(self.preprocessing)
-        geometry, seed = None if self.geometry == "auto" else self.geometry, self._seed()
         with self._fitting(X, mask) as views:
-            classes = known_of(views, known, X)
-            if len(classes.names) > (n_clusters or np.inf):
+            options, classes = self._options(views), known_of(views, known, X)
+            if len(classes.names) > (options.n_clusters or np.inf):
                 raise InputError(
                     f"{setting('known')} names {len(classes.names)} classes ({listed(classes.names)}), "
-                    f"which is more than {setting('n_clusters', n_clusters)}."
+                    f"which is more than {setting('n_clusters', options.n_clusters)}."
                 )
-            weights = weights_of(self.view_weights, views)
-            options = Options(n_clusters, geometry, weights, seed, self.preprocessing, self.encoder)
             self._model = start(batch_of(views, cohort, X), options, classes)
         return self._pointing_out()
 
@@ -160,7 +156,7 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Stee
         with progress.shown(self.verbose):
             views = self._later_input(X, mask)
             batch, classes = batch_of(views, cohort, X), known_of(views, known, X)
-            self._model = update(self._model, batch, classes, n_new, check_scale)
+            self._model = update(self._model, batch, classes, n_new, self._options(views), check_scale)
         return self._pointing_out()
 
     def predict(
@@ -169,9 +165,7 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Stee
         """Each row's best cluster, of all or of those in `among`; -1 only for a row with no data."""
         with progress.shown(self.verbose):
             model, views = self._admit(X, mask, cohort, check_scale)
-            return assign(
-                model, views, None if among is None else np.array([*map(self._cluster, among)])
-            ).labels
+            return predict(model, views, None if among is None else np.array([*map(self._cluster, among)]))
 
     def predict_proba(
         self, X: Any, *, mask: Any = None, cohort: Any = None, check_scale: bool = True
@@ -180,10 +174,16 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Stee
         with progress.shown(self.verbose):
             return probabilities(*self._admit(X, mask, cohort, check_scale))
 
-    def transform(self, X: Any, *, mask: Any = None, cohort: Any = None, check_scale: bool = True) -> Array:
+    def transform(self, X: Any, *, mask: Any = None, cohort: Any = None, check_scale: bool = True) -> Any:
         """Each row's latent at unit length, from whichever views it has; zeros for a row with no data."""
         with progress.shown(self.verbose):
-            return coordinates(*self._admit(X, mask, cohort, check_scale))
+            model, views = self._admit(X, mask, cohort, check_scale)
+            latent = coordinates(model, views)
+        # scikit-learn copies the index of a lone pandas frame only, but keeps that of a frame returned here.
+        output = (
+            vars(self).get("_sklearn_output_config", {}).get("transform", get_config()["transform_output"])
+        )
+        return pd.DataFrame(latent, views.ids) if output == "pandas" else latent
 
     def fit_transform(
         self, X: Any, y: Any = None, *, known: Any = None, mask: Any = None, cohort: Any = None
@@ -194,9 +194,12 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Stee
     def novelty_score(
         self, X: Any, *, mask: Any = None, cohort: Any = None, check_scale: bool = False
     ) -> Array:
-        """Higher is less like any known cluster; about 1 at the fringe of one, NaN for a row with no data."""
+        """Higher is less like any cluster: an ordinary row exceeds s with probability 0.03 ** s.
+
+        Above 1 a row is doubtful. A row with no data gets NaN.
+        """
         with progress.shown(self.verbose):
-            return novelty(*self._admit(X, mask, cohort, check_scale))
+            return assessed(*self._admit(X, mask, cohort, check_scale))[1]
 
     def impute(self, X: Any, *, mask: Any = None, check_scale: bool = True) -> Any:
         """The views in their own units and containers, with missing rows and cells filled in.
@@ -215,6 +218,16 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Stee
             blocks = list(views.map(fill, "Imputing", cells=1000))
         completed = [stack_rows(parts) for parts in zip(*blocks, strict=True)]
         return in_callers_form(unpack(X), views, completed, self.view_columns)
+
+    def _options(self, views: Views) -> Options:
+        n_clusters = check_count("n_clusters", self.n_clusters, 1)
+        check_choice("geometry", self.geometry, ("auto", *GEOMETRIES))
+        check_recipes(self.preprocessing)
+        geometry, weights = (
+            None if self.geometry == "auto" else self.geometry,
+            weights_of(self.view_weights, views),
+        )
+        return Options(n_clusters, geometry, weights, self._seed(), self.preprocessing, self.encoder)
 
     def _pointing_out(self) -> Self:
         if len(ids := self._model.last.contradicted[0]):

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from subspan.arrays import Array
+from subspan.cluster.classify import identities
 from subspan.errors import InputError, listed
 from subspan.stream.history import History
 from subspan.stream.model import Model
-from subspan.stream.start import relearned, scales_of
-from subspan.views import sample_digests
+from subspan.stream.start import novelty_of, rebuilt
 
 
 def merge(model: Model, kept: int, absorbed: int) -> Model:
@@ -24,11 +24,13 @@ def with_merges(model: Model, history: History) -> Model:
     """The model after the merges that `history` adds to its own."""
     places = np.searchsorted(history.live, history.resolve(model.history.live))
     inherited = {int(history.resolve(cluster)): name for cluster, name in model.names.items()}
+    memory = replace(model.memory, labels=history.resolve(model.memory.labels))
     return replace(
         model,
         history=history,
         classifier=model.classifier.merged(places),
-        memory=replace(model.memory, labels=history.resolve(model.memory.labels)),
+        novelty=novelty_of(memory, history, model.preprocessor.recipes, model.novelty.weights),
+        memory=memory,
         last=replace(model.last, labels=history.resolve(model.last.labels)),
         names={cluster: model.names.get(cluster, name) for cluster, name in inherited.items()},
         watched={cluster: link for cluster, link in model.watched.items() if cluster in history.live},
@@ -36,8 +38,9 @@ def with_merges(model: Model, history: History) -> Model:
 
 
 def _vouched_for(model: Model, cluster: int) -> Model:
-    """A cluster that the user has edited is no longer merged away unasked."""
-    return replace(model, watched={other: link for other, link in model.watched.items() if other != cluster})
+    """What the user has edited is no longer merged away or found again unasked."""
+    watched = {other: link for other, link in model.watched.items() if other != cluster}
+    return replace(model, watched=watched, provisional=0)
 
 
 def rename(model: Model, names: Mapping[int, Hashable]) -> Model:
@@ -61,7 +64,7 @@ def forget(model: Model, ids: Array) -> Model:
     if in_memory.all():
         raise InputError("These are all the rows that the model remembers. Delete the model instead.")
     gone = np.concatenate(
-        [sample_digests(memory.views)[in_memory], last.digests[in_last], levels.digests[in_fit]]
+        [identities(memory.views)[in_memory], last.digests[in_last], levels.digests[in_fit]]
     )
     memory = memory.subset(~in_memory)
     history = history.noted(model.batch, "forget", -1, size=len(pd.unique(ids)))
@@ -75,17 +78,15 @@ def forget(model: Model, ids: Array) -> Model:
     )
     space = model.classifier.space
     return replace(
-        model,
-        classifier=relearned(model.preprocessor, memory, space.geometry, space.weights, model.seed),
-        memory=memory,
-        history=history,
+        rebuilt(model.preprocessor, memory, history, space.geometry, space.weights, model.seed),
+        tallies=model.tallies,
+        learned=model.learned,
+        provisional=model.provisional,
         last=last,
         levels=levels.subset(~in_fit),
         names={cluster: name for cluster, name in model.names.items() if cluster in history.live},
         watched={cluster: link for cluster, link in model.watched.items() if cluster in history.live},
         known=np.setdiff1d(model.known, gone),
-        fingerprints=(),
-        scales=scales_of(model.preprocessor, memory.views),
     )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from subspan.cluster.prototypes import summarised
 from subspan.stream.model import Levels, Model, Outcome
+from subspan.stream.start import novelty_of
 
 
 def export(model: Model) -> Model:
@@ -13,6 +14,9 @@ def export(model: Model) -> Model:
     return replace(
         model,
         classifier=summarised(model.classifier),
+        novelty=novelty_of(
+            model.memory, model.history, model.preprocessor.recipes, model.novelty.weights, summary=True
+        ),
         memory=model.memory.subset(np.zeros(len(model.memory.ids), bool)),
         last=Outcome(),
         levels=Levels(evidence=model.levels.evidence, chosen=model.levels.chosen),

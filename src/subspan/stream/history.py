@@ -42,6 +42,9 @@ class History:
         today = np.unique(self.resolve(np.arange(self.next_id)))
         return today[today >= 0]
 
+    def births(self, batch: int) -> Array:
+        return np.array([event[2] for event in self.events if event[:2] == (batch, "birth")], int)
+
     def size(self, cluster: int) -> int:
         """The rows that a cluster began with, and that those merged into it did."""
         starts = [event for event in self.events if event[1] in ("fit", "birth", "split")]

@@ -1,16 +1,12 @@
 """The bounded sample of rows from which a model goes on learning."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from subspan.arrays import Array, Matrix
-from subspan.cluster.classify import place_in_cluster
+from subspan.cluster.classify import identities, place_in_cluster
 from subspan.records import record
-from subspan.views import View, Views, first_of_each_view, sample_digests
-
-_MOST_PER_CLUSTER, _FEWEST_PER_CLUSTER, _MOST_IN_ALL = 120, 50, 2400
-_MOST_HELD = 600
+from subspan.stream.tuning import FEWEST_PER_CLUSTER, MOST_HELD, ROWS_IN_ALL, ROWS_PER_CLUSTER
+from subspan.views import View, Views, distinct_rows, first_of_each_view
 
 
 @record("memory")
@@ -28,36 +24,58 @@ class Memory:
     held: Array
     """True for a row whose label is provisional: a cluster born later may still take it."""
     digests: Array | None = None
-    """A hash of each row as the caller gave it."""
+    """The exact hash of each row as the caller gave it."""
+
+    @classmethod
+    def of(cls, views: Views, labels: Array, batches: Array, held: Array) -> "Memory":
+        rows = tuple(view.rows().copy() for view in views)
+        return cls(tuple(views.names), rows, views.mask, views.ids, labels, batches, held, identities(views))
 
     @property
     def views(self) -> Views:
-        return Views(tuple(map(View.from_rows, self.names, self.rows, self.mask.T)), self.ids, self.digests)
+        views = tuple(map(View.from_rows, self.names, self.rows, self.mask.T))
+        return Views(views, self.ids, self.digests, exact_digests=self.digests)
+
+    @property
+    def standing(self) -> Array:
+        """The rows that stand for their clusters: those not held, and all of a cluster that has no others."""
+        return ~self.held | ~np.isin(self.labels, self.labels[~self.held])
 
     def subset(self, kept: Array) -> "Memory":
-        return _memory(self.views.subset(kept), self.labels[kept], self.batches[kept], self.held[kept])
+        return Memory.of(self.views.subset(kept), self.labels[kept], self.batches[kept], self.held[kept])
 
-    def followed_by(self, rows: Views) -> Views:
-        digests = np.concatenate([sample_digests(self.views), sample_digests(rows)])
-        return replace(self.views.followed_by(rows), digests=digests)
+    def followed_by(self, rows: Views, labels: Array, batch: int, held: bool) -> "Memory":
+        """With these rows at the end, and with no quota."""
+        both, n = self.views.followed_by(rows), rows.n_samples
+        return Memory(
+            self.names,
+            tuple(view.rows() for view in both),
+            both.mask,
+            both.ids,
+            np.append(self.labels, labels),
+            np.append(self.batches, np.full(n, batch)),
+            np.append(self.held, np.full(n, held)),
+            np.append(identities(self.views), identities(rows)),
+        )
+
+    def distinct(self) -> tuple["Memory", Array]:
+        """The first copy of each row, in the order of their hashes, and each row's place among them."""
+        kept, places = distinct_rows(self.views)
+        return self.subset(kept), places
+
+    def trimmed(self, known: Array) -> "Memory":
+        return remember(self.views, self.labels, self.batches, self.held, known)
 
 
-def _memory(views: Views, labels: Array, batches: Array, held: Array) -> Memory:
-    rows = tuple(view.rows().copy() for view in views)
-    return Memory(
-        tuple(views.names), rows, views.mask, views.ids, labels, batches, held, sample_digests(views)
-    )
-
-
-def remember(views: Views, labels: Array, batches: Array, held: Array, wanted: Array | None = None) -> Memory:
+def remember(views: Views, labels: Array, batches: Array, held: Array, known: Array | None = None) -> Memory:
     """Keep the first rows of each cluster and of each view, and the latest of those that are held.
 
-    In canonical order the first are the lowest hashes: a uniform sample of all that a cluster was offered.
-    The `wanted` rows have a quota of their own.
+    In the order of their hashes, the first are a uniform sample of all that a cluster was offered. Rows whose
+    hashes are `known` have a quota of their own.
     """
-    quota = np.clip(_MOST_IN_ALL // len(np.unique(labels)), _FEWEST_PER_CLUSTER, _MOST_PER_CLUSTER)
-    groups = labels if wanted is None else 2 * labels + wanted
+    quota = np.clip(ROWS_IN_ALL // len(np.unique(labels)), FEWEST_PER_CLUSTER, ROWS_PER_CLUSTER)
+    groups = labels if known is None else 2 * labels + np.isin(identities(views), known)
     kept = ~held & (place_in_cluster(np.where(held, -1, groups)) < quota)
-    kept |= first_of_each_view(views.mask & ~held[:, None], _FEWEST_PER_CLUSTER)
-    kept[np.flatnonzero(held)[np.argsort(-batches[held], kind="stable")[:_MOST_HELD]]] = True
-    return _memory(views.subset(kept), labels[kept], batches[kept], held[kept])
+    kept |= first_of_each_view(views.mask & ~held[:, None], FEWEST_PER_CLUSTER)
+    kept[np.flatnonzero(held)[np.argsort(-batches[held], kind="stable")[:MOST_HELD]]] = True
+    return Memory.of(views.subset(kept), labels[kept], batches[kept], held[kept])

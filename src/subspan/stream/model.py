@@ -7,14 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from subspan.arrays import Array
-from subspan.cluster.classify import Classifier
+from subspan.cluster.classify import Classifier, identities
 from subspan.cluster.impute import Imputer
 from subspan.prepare.preprocessor import Preprocessor
 from subspan.prepare.scale import CountScale, ValueScale
 from subspan.records import record
 from subspan.stream.history import History, Tally
 from subspan.stream.memory import Memory
-from subspan.views import Views, sample_digests
+from subspan.stream.novelty import Novelty
+from subspan.views import Views
 
 
 def _none() -> Array:
@@ -34,7 +35,7 @@ class Outcome:
     confidence: Array = field(default_factory=lambda: np.empty(0))
     doubtful: Array = field(default_factory=lambda: np.empty(0, bool))
     digests: Array = field(default_factory=_no_digests)
-    """By which an edit finds the rows among the classifier's. Zeros will do where they are not known."""
+    """By which an edit finds the rows among the classifier's."""
     repeated: bool = False
     claimed: tuple[Array, Array, Array] = field(default_factory=lambda: (_none(), _none(), _none()))
     """The batch, id and new cluster of each earlier row that a cluster born now took."""
@@ -73,10 +74,9 @@ class Levels:
 class Model:
     preprocessor: Preprocessor
     classifier: Classifier
+    novelty: Novelty
     memory: Memory
     history: History
-    watched: dict[int, float]
-    """The clusters born unasked, which may yet be merged away, with their strongest link at birth."""
     seed: int
     last: Outcome = field(default_factory=Outcome)
     levels: Levels = field(default_factory=Levels)
@@ -88,6 +88,12 @@ class Model:
     """Hashes of the rows whose class the user gave."""
     scales: dict[str, CountScale | ValueScale] = field(default_factory=dict)
     """By view, what later rows are checked against."""
+    watched: dict[int, float] = field(default_factory=dict)
+    """The clusters born unasked, which may yet be merged away, with their closest kinship at birth."""
+    learned: int = 0
+    """The last batch that was learned from. The rows of later ones wait in the memory."""
+    provisional: int = 0
+    """The rows that the clusters were found among, for as long as those are too few to go by; else 0."""
 
     @property
     def batch(self) -> int:
@@ -100,7 +106,7 @@ class Model:
         return len(self.memory.ids) == 0
 
     def is_known(self, views: Views) -> Array:
-        return np.isin(sample_digests(views), self.known)
+        return np.isin(identities(views), self.known)
 
     @cached_property
     def imputer(self) -> Imputer:

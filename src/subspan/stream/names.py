@@ -1,30 +1,43 @@
 """The classes that a user knows: naming clusters after them, and doubting the ones that look wrong."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 
 import numpy as np
 
 from subspan.arrays import Array, Sparse, one_hot
+from subspan.stream.batch import Known
+from subspan.stream.births import polished
+from subspan.stream.neighborhoods import Neighborhoods
 
 _CONTRADICTING_SHARE = 0.8
 
 
-@dataclass(frozen=True, eq=False)
-class Known:
-    codes: Array
-    """Each row's place in `names`, or -1."""
-    names: tuple[Hashable, ...] = ()
+def with_classes(
+    around: Neighborhoods, labels: Array, novel: Array, known: Known, named: dict[Hashable, int]
+) -> tuple[Array, dict[Hashable, int]]:
+    """The labels with each known row in its class, and the label that now goes with each name.
 
-    @property
-    def given(self) -> Array:
-        return self.codes >= 0
-
-    def at(self, places: Array, size: int) -> Array:
-        """The codes of `size` distinct rows, among which each of these rows has a place or -1."""
-        codes, placed = np.full(size, -1), self.given & (places >= 0)
-        codes[places[placed]] = self.codes[placed]
-        return codes
+    A new name takes the unnamed cluster that most of its rows are in, unless they are strangers there, and
+    otherwise opens one. A group that was born just now follows the known rows in it.
+    """
+    if not known.given.any():
+        return labels, named
+    named, steered, k, free = dict(named), labels.copy(), around.n_known, labels.max() + 1
+    counts = np.bincount(known.codes[known.given])
+    for code in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
+        rows, name = known.codes == code, known.names[code]
+        if name not in named:
+            home = int(np.bincount(labels[rows]).argmax())
+            strangers = home < k and (novel[rows].mean() > 0.5)
+            named[name] = free + code if strangers or home in named.values() else home
+        steered[rows] = named[name]
+    for group in np.unique(labels[known.given & (labels >= k)]):
+        rows = labels == group
+        voters = np.flatnonzero(rows & known.given)
+        seeds = np.where(rows & known.given, steered, -1)
+        votes = around.spread(seeds, np.bincount(steered[voters]).argmax())
+        steered[rows] = votes[rows]
+    return polished(around, steered, around.settled | known.given | (labels >= k)), named
 
 
 def contradicted(affinity: Sparse, labels: Array, known: Array) -> Array:

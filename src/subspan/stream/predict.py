@@ -1,24 +1,20 @@
 """Labelling rows without learning from them. Nothing that this imports loads scikit-learn."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
 from subspan.arrays import Array
+from subspan.cluster.classify import identities
 from subspan.prepare.scale import check_scales
+from subspan.stream.batch import Batch
 from subspan.stream.model import Model, Outcome
-from subspan.views import Views, sample_digests
+from subspan.stream.novelty import trust
+from subspan.views import Views
 
-_DOUBTFUL_BELOW = 0.6
-
-
-@dataclass(frozen=True, eq=False)
-class Batch:
-    """Rows in the model's schema, with the names of the cohorts that `views.cohorts` numbers."""
-
-    views: Views
-    cohort_names: tuple[str, ...] = ()
+T = TypeVar("T")
 
 
 def admit(model: Model, batch: Batch, check_scale: bool = True) -> tuple[Model, Views]:
@@ -32,39 +28,50 @@ def admit(model: Model, batch: Batch, check_scale: bool = True) -> tuple[Model, 
 
 
 def assign(model: Model, views: Views, among: Array | None = None) -> Outcome:
-    """Each row's best cluster, of all or of the ids in `among`, in one pass over the rows."""
-    live = model.history.live
-    allowed = np.ones(len(live), bool) if among is None else np.isin(live, among)
-
-    def label(block: Views) -> tuple[Array, Array]:
-        shares = model.classifier.judge(block)[0]
-        best = np.where(allowed, shares, -1).argmax(axis=1)
-        return np.where(block.has_data, live[best], -1), shares[np.arange(len(best)), best]
-
-    blocks = model.preprocessor.map(label, views, "Labelling", 8 * len(live))
-    labels, confidence = map(np.concatenate, zip(*blocks, strict=True))
-    return Outcome(views.ids, labels, confidence, doubted(labels, confidence), sample_digests(views))
+    """What `predict` gives each row, with its confidence and doubt, in one pass."""
+    return assessed(model, views, among)[0]
 
 
-def doubted(labels: Array, confidence: Array) -> Array:
-    return (labels >= 0) & (confidence < _DOUBTFUL_BELOW)
+def assessed(model: Model, views: Views, among: Array | None = None) -> tuple[Outcome, Array]:
+    """`assign`, and each row's novelty."""
+
+    def assess(block: Views) -> tuple[Array, Array, Array]:
+        best, shares = _best(model, block, among)
+        return best, shares[np.arange(len(best)), best], model.novelty.of(block, best)
+
+    best, shares, novelty = map(np.concatenate, zip(*_mapped(model, assess, views), strict=True))
+    labels = np.where(views.has_data, model.history.live[best], -1)
+    return Outcome(views.ids, labels, shares * trust(novelty), novelty > 1, identities(views)), novelty
+
+
+def predict(model: Model, views: Views, among: Array | None = None) -> Array:
+    """The id of each row's best cluster, of all or of those in `among`; -1 for a row with no data."""
+    best = np.concatenate(_mapped(model, lambda block: _best(model, block, among)[0], views))
+    return np.where(views.has_data, model.history.live[best], -1)
 
 
 def probabilities(model: Model, views: Views) -> Array:
-    """(n, k) in the order of the live clusters; all zero for a row with no data."""
-    shares = _mapped(model, lambda block: model.classifier.judge(block)[0], views).astype(np.float64)
-    return shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-30)
+    """(n, k) in the order of the live clusters. The more novel a row, the more even; zero with no data."""
 
+    def tempered(block: Views) -> Array:
+        best, shares = _best(model, block, None)
+        kept = trust(model.novelty.of(block, best))[:, None]
+        # Some of the vote always stays, so that the best cluster remains the largest.
+        shares = (kept + 1e-6) * shares + (1 - kept) / shares.shape[1]
+        return shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-30)
 
-def novelty(model: Model, views: Views) -> Array:
-    return _mapped(model, model.classifier.novelty, views)
+    return np.concatenate(_mapped(model, tempered, views))
 
 
 def coordinates(model: Model, views: Views) -> Array:
-    return _mapped(model, model.classifier.space.latent, views)
+    return np.concatenate(_mapped(model, model.classifier.space.latent, views))
 
 
-def _mapped(model: Model, function: Callable[[Views], Array], views: Views) -> Array:
-    return np.concatenate(
-        model.preprocessor.map(function, views, "Comparing", 8 * model.classifier.n_clusters)
-    )
+def _best(model: Model, block: Views, among: Array | None) -> tuple[Array, Array]:
+    shares = model.classifier.judge(block)[0]
+    allowed = shares if among is None else np.where(np.isin(model.history.live, among), shares, -1)
+    return allowed.argmax(axis=1), shares
+
+
+def _mapped(model: Model, function: Callable[[Views], T], views: Views) -> list[T]:
+    return model.preprocessor.map(function, views, "Labelling", 8 * model.classifier.n_clusters)

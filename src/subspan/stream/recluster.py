@@ -10,15 +10,15 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from subspan.arrays import Array, one_hot
-from subspan.cluster.classify import MOST_ANCHORS, places_of
+from subspan.cluster.classify import MOST_ANCHORS, identities, places_of
 from subspan.cluster.method import Clustering, find_clusters
 from subspan.cluster.options import Options
 from subspan.errors import InputError, warn
 from subspan.stream.history import History
-from subspan.stream.memory import remember
 from subspan.stream.model import Model
-from subspan.stream.predict import assign
-from subspan.views import View, Views, distinct_rows, sample_digests
+from subspan.stream.predict import assign, predict
+from subspan.stream.start import novelty_of
+from subspan.views import View, Views
 from subspan.views.sampling import draw
 
 
@@ -28,7 +28,7 @@ def split(model: Model, cluster: int, n_parts: int | None, views: Views | None =
     ids = _anchor_ids(model)
     members = ids == cluster
     parts = _clustered(model, members, n_parts, f"cluster {cluster}").labels
-    history, part_ids = _successors(model, members, parts)
+    history, part_ids = _successors_of_anchors(model, members, parts)
     ids[members] = part_ids[parts]
     return _relabelled(model, history, ids, views)
 
@@ -39,14 +39,14 @@ def recut(model: Model, n_clusters: int | None, views: Views | None = None) -> M
     everyone, levels = np.ones(len(model.classifier.completed), bool), model.levels
     if n_clusters is not None and (stored := _stored_level(model, n_clusters)) is not None:
         used, labels = np.unique(stored, return_inverse=True)
-        history, ids = _successors(model, everyone, labels)
+        history, ids = _successors_of_anchors(model, everyone, labels)
         level = np.append(ids, -1)[places_of(levels.labels[n_clusters], used)]
         levels = replace(levels, labels=levels.labels | {n_clusters: level})
         if views is None and model.batch == 0 and np.array_equal(model.last.digests, levels.digests):
             return replace(_relabelled(model, history, ids[labels], None, level), levels=levels)
     else:
         found = _clustered(model, everyone, n_clusters, "the data")
-        labels, (history, ids) = found.labels, _successors(model, everyone, found.labels)
+        labels, (history, ids) = found.labels, _successors_of_anchors(model, everyone, found.labels)
         if found.evidence:
             levels = replace(
                 levels,
@@ -64,25 +64,13 @@ def _with_rows(model: Model, views: Views | None, cluster: int | None = None) ->
     """The model with more anchors and remembered rows: a sample of these, or of those in one cluster."""
     if views is None:
         return model
-    labels = assign(model, views).labels
+    labels = predict(model, views)
     wanted = np.flatnonzero((labels >= 0) & (cluster is None or labels == cluster))
     drawn = wanted[draw(views.subset(wanted), MOST_ANCHORS // 2)[0]]
-    rows, memory = model.preprocessor.numeric(views.subset(drawn)), model.memory
+    rows = model.preprocessor.numeric(views.subset(drawn))
     classifier = model.classifier.with_anchors(rows, np.searchsorted(model.history.live, labels[drawn]))
-    both = memory.followed_by(rows)
-    kept = distinct_rows(both)[0]
-    both, extra = both.subset(kept), np.zeros(len(drawn), int)
     # No quota yet: the parts will each need their share of these rows.
-    memory = replace(
-        memory,
-        rows=tuple(view.rows() for view in both),
-        mask=both.mask,
-        ids=both.ids,
-        labels=np.append(memory.labels, labels[drawn])[kept],
-        batches=np.append(memory.batches, extra + model.batch)[kept],
-        held=np.append(memory.held, extra > 0)[kept],
-        digests=both.digests,
-    )
+    memory = model.memory.followed_by(rows, labels[drawn], model.batch, held=False).distinct()[0]
     return replace(model, classifier=classifier, memory=memory)
 
 
@@ -120,23 +108,31 @@ def _clustered(model: Model, members: Array, n_clusters: int | None, what: str) 
     return find_clusters(rows, ["none"] * len(views), options, None, given if known.any() else None)
 
 
-def _successors(model: Model, members: Array, labels: Array) -> tuple[History, Array]:
-    """An id for each new cluster of these anchors: as many as can stay do, and the rest are events."""
-    history, batch = model.history, model.batch
-    before, places = np.unique(_anchor_ids(model)[members], return_inverse=True)
+def _successors_of_anchors(model: Model, members: Array, labels: Array) -> tuple[History, Array]:
+    known = np.isin(model.classifier.anchor_digests, model.known)
+    return successors(model.history, model.batch, _anchor_ids(model)[members], labels, known[members])
+
+
+def successors(
+    history: History, batch: int, ids: Array, labels: Array, known: Array
+) -> tuple[History, Array]:
+    """An id for each new cluster of rows that had these ids: as many as can stay do, the rest are events.
+
+    An id follows its known rows before all others.
+    """
+    before, places = np.unique(ids, return_inverse=True)
     overlap = (one_hot(labels).T @ one_hot(places)).toarray()
-    known = np.isin(model.classifier.anchor_digests, model.known)[members]
     claims = overlap.copy()
     np.add.at(claims, (labels[known], places[known]), len(labels))
-    ids = np.full(len(overlap), -1)
+    after = np.full(len(overlap), -1)
     for new, old in zip(*linear_sum_assignment(claims, maximize=True), strict=True):
-        ids[new] = before[old] if overlap[new, old] else -1
-    for new in np.flatnonzero(ids < 0):
-        ids[new] = history.next_id
+        after[new] = before[old] if overlap[new, old] else -1
+    for new in np.flatnonzero(after < 0):
+        after[new] = history.next_id
         history = history.born(batch, overlap[new].sum(), parent=before[overlap[new].argmax()])
-    for old in np.flatnonzero(~np.isin(before, ids)):
-        history = history.merged(batch, before[old], ids[overlap[:, old].argmax()], overlap[:, old].sum())
-    return history, ids
+    for old in np.flatnonzero(~np.isin(before, after)):
+        history = history.merged(batch, before[old], after[overlap[:, old].argmax()], overlap[:, old].sum())
+    return history, after
 
 
 def _relabelled(
@@ -148,14 +144,24 @@ def _relabelled(
     classifier = model.classifier.relabelled(np.searchsorted(history.live, ids))
     voted = history.live[classifier.judge(memory.views)[0].argmax(axis=1)]
     remembered = np.where(np.isin(memory.labels, divided), voted, history.resolve(memory.labels))
-    memory = remember(memory.views, remembered, memory.batches, memory.held, model.is_known(memory.views))
-    names = {cluster: name for cluster, name in model.names.items() if cluster in history.live}
-    model = replace(model, classifier=classifier, memory=memory, history=history, watched={}, names=names)
+    memory = replace(memory, labels=remembered)
+    # A part may be so small that none of its rows was remembered; it then ends at the next update.
+    novelty = novelty_of(memory, history, model.preprocessor.recipes, model.novelty.weights)
+    model = replace(
+        model,
+        classifier=classifier,
+        novelty=novelty,
+        memory=memory.trimmed(model.known),
+        history=history,
+        names={cluster: name for cluster, name in model.names.items() if cluster in history.live},
+        watched={},
+        provisional=0,
+    )
     if views is not None:
         return replace(model, last=assign(model, views))
     if labels is not None:
         return replace(model, last=replace(model.last, labels=labels))
-    digests = np.append(classifier.anchor_digests, sample_digests(memory.views))
+    digests = np.append(classifier.anchor_digests, identities(memory.views))
     return _following(model, digests, np.append(ids, memory.labels), divided)
 
 

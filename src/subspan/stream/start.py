@@ -1,63 +1,67 @@
 """The model that a fit leaves, and learning its space again from the rows that it remembers."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from subspan.arrays import Array
-from subspan.cluster.classify import Classifier, fit_classifier, label_rows
+from subspan.cluster.classify import fit_classifier, identities, label_rows
 from subspan.cluster.fit import Fit, fit_rows
 from subspan.cluster.options import Options
 from subspan.cluster.space import relink
 from subspan.graph.spectral import renumbered
 from subspan.prepare.preprocessor import Preprocessor
 from subspan.prepare.scale import CountScale, ValueScale, learn_scales
+from subspan.stream.batch import Batch, Known
 from subspan.stream.history import History, tally
 from subspan.stream.memory import Memory, remember
 from subspan.stream.model import Levels, Model, Outcome
-from subspan.stream.names import Known, contradicted, doubts
-from subspan.stream.predict import Batch, doubted
-from subspan.stream.repeats import fingerprint
-from subspan.views import Views, sample_digests
+from subspan.stream.names import contradicted, doubts
+from subspan.stream.novelty import Novelty, fit_novelty, trust
+from subspan.stream.tuning import HANDFUL
+from subspan.views import Views
 
 
 def start(batch: Batch, options: Options, known: Known) -> Model:
     """Find the clusters of a first batch."""
     views, given = batch.views, known.given
     fit = fit_rows(views, options, batch.cohort_names, known.codes if given.any() else None)
-    digests, found, size = sample_digests(views), fit.found, fit.sample.n_samples
+    digests, found, size = identities(views), fit.found, fit.sample.n_samples
     sampled = np.flatnonzero(fit.place >= 0)
-    sample = replace(
-        fit.sample, digests=digests[sampled[np.unique(fit.place[sampled], return_index=True)[1]]]
-    )
+    own = np.empty(size, np.uint64)
+    own[fit.place[sampled]] = digests[sampled]
+    sample = replace(fit.sample, digests=own, exact_digests=own)
 
     codes = known.at(fit.place, size)
     clusters = _clusters_of_classes(codes, found.labels, len(known.names))
     labels = np.where(given, clusters[known.codes], fit.labels) if given.any() else fit.labels
-    confidence = np.where(given, 1, fit.confidence)
+    test, of_sample = fit_novelty(sample, found.labels, fit.preprocessor.recipes, found.graph.space.weights)
+    novelty = np.where(given, 0, np.append(of_sample, 0)[fit.place])
     likelier = np.append(contradicted(found.graph.affinity, found.labels, codes >= 0), -1)[fit.place[given]]
     last = Outcome(
         views.ids,
         labels,
-        confidence,
-        doubted(labels, confidence),
+        np.where(given, 1, fit.confidence * trust(novelty)),
+        novelty > 1,
         digests,
         contradicted=doubts(views.ids[given], labels[given], likelier),
     )
     return Model(
         fit.preprocessor,
-        fit_classifier(found.graph, found.labels, digests=sample.digests),
-        remember(sample, found.labels, np.zeros(size, int), np.zeros(size, bool), codes >= 0),
+        fit_classifier(found.graph, found.labels, digests=own),
+        test,
+        remember(sample, found.labels, np.zeros(size, int), np.zeros(size, bool), digests[given]),
         History.of_fit(np.bincount(labels[labels >= 0], minlength=found.labels.max() + 1)),
-        {},
         options.seed,
-        last,
-        _levels(fit, batch, last),
-        (tally(labels, labels[:0], last.doubtful),),
-        (fingerprint(batch),),
-        {int(cluster): name for cluster, name in zip(clusters, known.names, strict=True)},
-        digests[given],
-        scales_of(fit.preprocessor, sample),
+        last=last,
+        levels=_levels(fit, batch, last),
+        tallies=(tally(labels, labels[:0], last.doubtful),),
+        fingerprints=(batch.fingerprint,),
+        names={int(cluster): name for cluster, name in zip(clusters, known.names, strict=True)},
+        known=digests[given],
+        scales=scales_of(fit.preprocessor, sample),
+        provisional=size * (size < HANDFUL),
     )
 
 
@@ -91,12 +95,22 @@ def scales_of(preprocessor: Preprocessor, rows: Views) -> dict[str, CountScale |
     return learn_scales(rows, preprocessor.recipes, skipped=preprocessor.extractors.sources)
 
 
-def relearned(
-    preprocessor: Preprocessor, memory: Memory, geometry: str, weights: Array, seed: int
-) -> Classifier:
-    """A classifier that owes nothing to any row but those remembered."""
-    labels = renumbered(memory.labels)
-    graph = relink(memory.views, preprocessor.recipes, geometry, weights, labels.max() + 1, seed)
-    # A cluster needs some row to stand for it, even if all that are left of it are held.
-    usable = ~memory.held | ~np.isin(labels, labels[~memory.held])
-    return fit_classifier(graph, labels, usable, sample_digests(memory.views))
+def novelty_of(
+    memory: Memory, history: History, recipes: Sequence[str], weights: Array, summary: bool = False
+) -> Novelty:
+    """The test that the memory calibrates. Held rows count, or each update would narrow what is ordinary."""
+    labels = np.searchsorted(history.live, memory.labels)
+    return fit_novelty(memory.views, labels, recipes, weights, memory.standing, summary)[0]
+
+
+def rebuilt(
+    preprocessor: Preprocessor, memory: Memory, history: History, geometry: str, weights: Array, seed: int
+) -> Model:
+    """A model whose space, classifier and tests owe nothing to any row but those remembered."""
+    labels, views = renumbered(memory.labels), memory.views
+    graph = relink(views, preprocessor.recipes, geometry, weights, labels.max() + 1, seed)
+    classifier = fit_classifier(graph, labels, memory.standing, identities(views))
+    novelty = novelty_of(memory, history, preprocessor.recipes, weights)
+    return Model(
+        preprocessor, classifier, novelty, memory, history, seed, scales=scales_of(preprocessor, views)
+    )

@@ -1,0 +1,126 @@
+"""The remembered rows and a batch's together, which is what an update learns from."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from subspan.arrays import Array
+from subspan.cluster.classify import identities, places_of
+from subspan.cluster.embed import embed_in_blocks
+from subspan.cluster.sampling import missed_cluster
+from subspan.graph.spectral import renumbered
+from subspan.prepare.preprocessor import Preprocessor
+from subspan.stream.batch import Known
+from subspan.stream.memory import Memory
+from subspan.stream.model import Model
+from subspan.stream.novelty import Novelty, fit_novelty
+from subspan.stream.predict import assessed
+from subspan.stream.spacing import is_class
+from subspan.stream.tuning import BATCH_ROWS
+from subspan.views import Views
+from subspan.views.sampling import draw
+
+
+@dataclass(frozen=True, eq=False)
+class Arrivals:
+    """The distinct rows of a batch that are learned from, as the model sees them before it has."""
+
+    raw: Views
+    numeric: Views
+    labels: Array
+    shares: Array
+    novelty: Array
+    picked: Array
+    """True for a row that is here for being odd, and not by lot."""
+
+
+def arrivals_of(model: Model, views: Views, known: Known, n_new: int | None) -> Arrivals:
+    """A sample of the batch, its known rows, and any small cluster that the sample missed."""
+    drawn, copy_of = draw(views, max(BATCH_ROWS, 20 * (n_new or 0)))
+    rest = np.flatnonzero((copy_of < 0) & views.has_data)
+    named = rest[known.given[rest]]
+    rows = np.concatenate([drawn, named[draw(views.subset(named), BATCH_ROWS)[0]]])
+    numeric = model.preprocessor.numeric(views.subset(rows))
+    if len(rest):
+        space, others = model.classifier.space, views.subset(rest)
+        embedded = embed_in_blocks(space.projections, numeric)
+        missed = rest[missed_cluster(model.preprocessor, others, assessed(model, others)[1], space, embedded)]
+        rows = np.concatenate([rows, missed])
+        numeric = numeric.followed_by(model.preprocessor.numeric(views.subset(missed)))
+    raw = views.subset(rows)
+    numeric = _identified(numeric, raw)
+    shares = model.classifier.judge(numeric)[0]
+    best = shares.argmax(axis=1)
+    picked = np.arange(len(rows)) >= len(drawn)
+    return Arrivals(
+        raw, numeric, model.history.live[best], shares.max(axis=1), model.novelty.of(numeric, best), picked
+    )
+
+
+def _identified(numeric: Views, raw: Views) -> Views:
+    return replace(numeric, digests=identities(raw), exact_digests=identities(raw))
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """In the order of their hashes. An arrival is held, with its guessed label, unless it is a twin."""
+
+    preprocessor: Preprocessor
+    weights: Array
+    rows: Memory
+    novelty: Array
+    """Of the held rows; 0 for the rest."""
+    exposure: Array
+    """For a row that was picked from many, the share of the pool that all those would have; else 0."""
+
+    def is_class(self, group: Array) -> bool:
+        """Whether these rows are spaced as those of a class are, judged by the rows that are not held."""
+        return is_class(self._settled, self.rows.views.subset(group), self.novelty[group])
+
+    @cached_property
+    def _settled(self) -> Novelty:
+        # The model's own references may lack the newest terms.
+        rows = self.rows.subset(~self.rows.held)
+        return fit_novelty(rows.views, renumbered(rows.labels), self.preprocessor.recipes, self.weights)[0]
+
+    def places(self, views: Views) -> Array:
+        """Where each of these rows is, or -1."""
+        return np.where(views.has_data, places_of(identities(views), identities(self.rows.views)), -1)
+
+
+def pooled(model: Model, arrivals: Arrivals) -> Pool:
+    memory, batch = model.memory, model.batch + 1
+    novelty, held = np.zeros(len(memory.ids)), memory.views.subset(memory.held)
+    novelty[memory.held] = model.novelty.of(
+        held, np.searchsorted(model.history.live, memory.labels[memory.held])
+    )
+    # Rows that were held back are the odd ones among many, and look like a crowd unless those are counted.
+    left = memory.held & (memory.batches <= model.learned)
+    passed = sum(min(model.tallies[earlier][0], BATCH_ROWS) for earlier in np.unique(memory.batches[left]))
+    exposure = np.append(left * passed / (passed + (~memory.held).sum() + 1), arrivals.picked)
+
+    preprocessor, memory, numeric = _with_new_terms(model.preprocessor, memory, arrivals)
+    rows, places = memory.followed_by(numeric, arrivals.labels, batch, held=True).distinct()
+    firsts = np.unique(places, return_index=True)[1]
+    rows = replace(rows, held=~rows.standing)
+    return Pool(
+        preprocessor,
+        model.novelty.weights,
+        rows,
+        np.append(novelty, arrivals.novelty)[firsts],
+        exposure[firsts],
+    )
+
+
+def _with_new_terms(
+    preprocessor: Preprocessor, memory: Memory, arrivals: Arrivals
+) -> tuple[Preprocessor, Memory, Views]:
+    """Everything after the vocabulary has taken in the terms that two arrivals share or a doubtful one has."""
+    extractors = preprocessor.extractors.extended(arrivals.raw)
+    extractors = extractors.extended(arrivals.raw.subset(arrivals.novelty > 1), fewest=1)
+    if extractors is preprocessor.extractors:
+        return preprocessor, memory, arrivals.numeric
+    preprocessor = replace(preprocessor, extractors=extractors)
+    memory = replace(memory, rows=tuple(view.rows() for view in extractors.widened(memory.views)))
+    return preprocessor, memory, _identified(preprocessor.numeric(arrivals.raw), arrivals.raw)
