@@ -6,11 +6,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.cluster import HDBSCAN, Birch, MiniBatchKMeans, SpectralClustering
+from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
+import subspan
 from benchmarks.common import (
     by_set,
     cifar_embeddings,
+    load_corpus,
     load_images,
     load_views,
     parser,
@@ -34,6 +37,30 @@ NEW_CLASSES = {
     "handwritten": 4,
     "bbcsport": 2,
 }
+CORPUS_STREAMS = [
+    "banking77_minilm",
+    "stackoverflow_minilm",
+    "pendigits",
+    "mnist_usps",
+    "cellbench_5_lines",
+    "cattle_breeds",
+    "isolet",
+    "stackoverflow_text",
+    "banking77_text",
+    "tr45",
+]
+OTHER_STREAMS = [
+    "reuters8_text",
+    "mice_protein",
+    "bdgp",
+    "pbmc68k",
+    "cora",
+    "scgem",
+    "proteinfold",
+    "reuters1200",
+    "yale32",
+    "warpar10p",
+]
 MNIST_SAMPLE = 4000
 BASELINES = {
     "Spectral": lambda k: SpectralClustering(
@@ -56,22 +83,87 @@ def load(data, name, seed):
 
 
 def follow(views, labels, batches):
-    """The model, every label as first returned, and how many batches saw a false birth."""
-    model = SubspaceClustering(len(np.unique(labels[batches[0]]))).fit([view[batches[0]] for view in views])
-    given, false_births = [model.labels_], 0
+    """The model, every label as first returned, and how births and doubt went."""
+    first = labels[batches[0]]
+    model = SubspaceClustering(len(np.unique(first))).fit([view[batches[0]] for view in views])
+    given, doubted = [model.labels_], []
     owners = {
-        cluster: np.bincount(labels[batches[0]][model.labels_ == cluster]).argmax()
-        for cluster in model.cluster_ids_
+        cluster: np.bincount(first[model.labels_ == cluster]).argmax() for cluster in model.cluster_ids_
     }
+    false_births = 0
     for batch in batches[1:]:
         given.append(model.partial_fit([view[batch] for view in views]).labels_)
-        born = {
-            c: np.bincount(labels[batch][model.labels_ == c]).argmax()
-            for c in set(model.labels_) - set(owners)
-        }
-        false_births += len(born) > len(set(born.values()) - set(owners.values()))
-        owners |= born
-    return model, np.concatenate(given), false_births
+        doubted.append(model.doubtful_[np.isin(labels[batch], first)])
+        for cluster in sorted(set(model.labels_) - set(owners)):
+            owner = np.bincount(labels[batch][model.labels_ == cluster]).argmax()
+            false_births += owner in owners.values()
+            owners[cluster] = owner
+    found = np.isin(np.setdiff1d(labels, first), list(owners.values())).mean()
+    figures = {"found": found, "false births": false_births, "doubted": np.concatenate(doubted).mean()}
+    return model, np.concatenate(given), figures
+
+
+def corpus_streams(data, options):
+    for title, names in (("the ten sets of the protocol", CORPUS_STREAMS), ("ten others", OTHER_STREAMS)):
+        rows = []
+        for name in names:
+            for seed in range(3):
+                views, labels = load_corpus(data, name, seed)
+                batches = stream_batches(labels, max(2, (labels.max() + 1) // 4), seed)
+                _, given, figures = follow(views, labels, batches)
+                rows.append({"set": name, "ACC": accuracy(labels[np.concatenate(batches)], given)} | figures)
+        show(f"Corpus streams, {title}", by_set(rows))
+
+
+def confidence(data, options):
+    """How well confidence ranks right labels above wrong ones (AUROC), in a fit and on a held-out quarter."""
+    rows = []
+    for path in sorted((data / "corpus").glob("*.npz")):
+        views, labels = load_corpus(data, path.stem)
+        n = 3 * len(labels) // 4
+        model = SubspaceClustering(labels.max() + 1).fit([view[:n] for view in views])
+        shares = model.predict_proba([view[n:] for view in views], check_scale=False)
+        right = correct_rows(labels, np.append(model.labels_, shares.argmax(axis=1)))
+        row = {"set": path.stem, "ACC, fit": right[:n].mean(), "ACC, held out": right[n:].mean()}
+        for name, hits, sure in (
+            ("fit", right[:n], model.confidence_),
+            ("held out", right[n:], shares.max(axis=1)),
+        ):
+            row[f"AUROC, {name}"] = roc_auc_score(hits, sure) if 0 < hits.mean() < 1 else np.nan
+        row["doubted"] = np.mean(model.novelty_score([view[n:] for view in views]) > 1)
+        with tempfile.TemporaryDirectory() as folder:
+            model.export(file := Path(folder) / "model")
+            same = subspan.load(file).predict(views, check_scale=False) == model.predict(
+                views, check_scale=False
+            )
+        rows.append(row | {"export, fit": same[:n].mean(), "export, held out": same[n:].mean()})
+    show("Confidence, doubt, and how often an exported model agrees", by_set(rows))
+
+
+def false_alarms(data, options):
+    rows = []
+    for width in (2, 8, 32, 200, 1536):
+        for seed in range(options.draws):
+            rng = np.random.default_rng(seed)
+            centres = rng.standard_normal((4, width)) * max(0.5, 12 / np.sqrt(width))
+            X = centres[np.arange(2400) % 4] + rng.standard_normal((2400, width))
+            model = SubspaceClustering(4).fit(X[:400])
+            doubted = [model.partial_fit(batch).doubtful_.mean() for batch in np.split(X[400:], 10)]
+            rows.append({"set": width, "doubted": np.mean(doubted), "births": model.n_clusters_ - 4})
+    show("Ten ordinary batches of four Gaussian classes, by columns", by_set(rows))
+
+
+def small_updates(data, options):
+    rows = []
+    for name in ("banking77_minilm", "stackoverflow_text", "pendigits", "mnist_usps"):
+        views, labels = load_corpus(data, name)
+        model, refit = timed(SubspaceClustering(labels.max() + 1).fit, [view[:1500] for view in views])
+        seconds = [
+            timed(model.partial_fit, [view[at : at + 10] for view in views])[1]
+            for at in range(1500, 2000, 10)
+        ]
+        rows.append({"set": name, "median": np.median(seconds) / refit, "mean": np.mean(seconds) / refit})
+    show("Fifty updates of ten rows after a fit on 1,500, as shares of that fit's time", by_set(rows))
 
 
 def single_fits(data, options):
@@ -95,11 +187,11 @@ def streams(data, options):
         for seed in range(options.draws):
             views, labels = load(data, name, seed)
             batches = stream_batches(labels, NEW_CLASSES[name], seed)
-            model, given, false_births = follow(views, labels, batches)
+            model, given, figures = follow(views, labels, batches)
             truth = labels[np.concatenate(batches)]
             right, old = correct_rows(truth, given), np.isin(truth, labels[batches[0]])
             row = {"set": name, "all": right.mean(), "old": right[old].mean(), "new": right[~old].mean()}
-            row |= {"clusters": model.n_clusters_, "false births": false_births / 5}
+            row |= {"clusters": model.n_clusters_, **figures}
             if seed < options.baseline_draws:
                 # The baselines get our features, every row at once and, but for HDBSCAN, the true k.
                 numeric = model._model.preprocessor.numeric(as_views(views))
@@ -107,7 +199,7 @@ def streams(data, options):
                 for method, make in BASELINES.items():
                     row[method] = accuracy(labels, make(int(labels.max()) + 1).fit_predict(points))
             rows.append(row)
-    show("Stream protocol, count unknown: ACC, and the share of batches with a false birth", by_set(rows))
+    show("Streams: ACC, new classes found, false births, old rows doubted", by_set(rows))
 
 
 def drift(data, options):
@@ -176,7 +268,17 @@ def cohorts(data, options):
     show("Handwritten with planted shifts: k should be 6, then 7", by_set(rows).drop("mean"))
 
 
-PARTS = {"fits": single_fits, "streams": streams, "drift": drift, "long": long_run, "cohorts": cohorts}
+PARTS = {
+    "corpus": corpus_streams,
+    "confidence": confidence,
+    "alarms": false_alarms,
+    "updates": small_updates,
+    "fits": single_fits,
+    "streams": streams,
+    "drift": drift,
+    "long": long_run,
+    "cohorts": cohorts,
+}
 
 if __name__ == "__main__":
     arguments = parser(__doc__)

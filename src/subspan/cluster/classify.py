@@ -202,7 +202,7 @@ def label_rows(
 
 
 def neighbors_within(linked: SampleGraph, count: int) -> tuple[Array, Array]:
-    """Each sample's nearest others and their similarities. Guessed views count for less than observed ones."""
+    """Each sample's nearest others and their similarities. Guessed views count for less."""
     points, space = linked.embedding, linked.space
     weights = np.where(points.mask, space.weights, _TRUST_IN_GUESSES * space.weights)
     found, scores = best_matches(

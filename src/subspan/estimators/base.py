@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from subspan import progress
 from subspan.arrays import Array
+from subspan.blocks import within_cores
 from subspan.errors import InputError, listed
 from subspan.estimators.intake import first_views, later_views
 from subspan.model_file import read_model, write_model
@@ -165,7 +166,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
     @contextmanager
     def _fitting(self, X: Any, mask: Any = None) -> Iterator[Views]:
         """Around every fit: shows progress, gives the checked views, and records their form at the end."""
-        with progress.shown(self.verbose):
+        with progress.shown(self.verbose), within_cores():
             views = self._first_input(X, mask)
             yield views
         self._remember_input(X, views)

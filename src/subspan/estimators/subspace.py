@@ -10,6 +10,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from subspan import progress
 from subspan.arrays import Array, Matrix, stack_rows
+from subspan.blocks import within_cores
 from subspan.cluster.options import Options
 from subspan.cluster.space import GEOMETRIES
 from subspan.errors import InputError, listed, warn
@@ -153,7 +154,7 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Stee
         if not self.__sklearn_is_fitted__():
             return self.fit(X, known=known, mask=mask, cohort=cohort)
         self._need("partial_fit")
-        with progress.shown(self.verbose):
+        with progress.shown(self.verbose), within_cores():
             views = self._later_input(X, mask)
             batch, classes = batch_of(views, cohort, X), known_of(views, known, X)
             self._model = update(self._model, batch, classes, n_new, self._options(views), check_scale)

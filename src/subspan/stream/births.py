@@ -13,9 +13,10 @@ from subspan.arrays import Array
 from subspan.graph.cut import cut
 from subspan.graph.moves import communities
 from subspan.graph.spectral import renumbered
+from subspan.stream.evidence import luck_apart, luck_within
 from subspan.stream.neighborhoods import Neighborhoods
 from subspan.stream.novelty import trust
-from subspan.stream.tuning import FALSE_ALARMS, FALSE_BIRTHS, MIXING, SAME_CLASS, SMALLEST_BIRTH
+from subspan.stream.tuning import FALSE_BIRTHS, MIXING, SAME_CLASS, SMALLEST_BIRTH
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,62 +25,42 @@ class Discovery:
     """New clusters are numbered after the known ones."""
     explained: Array
     """True for the rows of a new cluster or of a known one's drift, which are rightly unlike the rest."""
-    apart: Array
-    """True for the other rows that keep away from the settled ones; more like them may follow."""
 
 
-def discover(
-    around: Neighborhoods,
-    n_new: int | None,
-    seed: int,
-    guesses: Array | int = 0,
-    novelty: Array | None = None,
-    exposure: Array | float = 0.0,
-    is_class: Callable[[Array], bool] = lambda rows: True,
-) -> Discovery:
-    """Label the unsettled rows, with `n_new` new clusters or with as many as there seem to be.
+@dataclass(frozen=True, eq=False)
+class Clues:
+    """What is known of the rows beyond the graph."""
 
-    Parameters
-    ----------
-    guesses : the labels of rows that no path connects to a settled one.
-    novelty : of each row.
-    exposure : for a row that was picked from many, the share that those would have of the graph.
-    is_class : a further test of a group, which is given as the numbers of its rows.
-    """
-    k, known = around.n_known, around.spread(around.labels, guesses)
-    mixing, crowding = _mixing(around, known)
-    apart = mixing < MIXING
+    guesses: Array | int = 0
+    """The labels of rows that no path connects to a settled one."""
+    novelty: Array | float = 0.0
+    exposure: Array | float = 0.0
+    """For a row that was picked from many, the share of the graph that all those would have; else 0."""
+    is_class: Callable[[Array], bool] = lambda rows: True
+    """A further test of a group, which is given as the numbers of its rows."""
+
+
+def discover(around: Neighborhoods, n_new: int | None, seed: int, clues: Clues | None = None) -> Discovery:
+    """Label the unsettled rows, with `n_new` new clusters or with as many as there seem to be."""
+    clues = clues or Clues()
+    known = around.spread(around.labels, clues.guesses)
+    mixing = _mixing(around, known)
     labels, drifting = known, np.zeros(len(known), bool)
-    if n_new != 0 and apart.any():
-        labels = _grouped(around, known, apart, seed)
-        chance = np.maximum(np.maximum(crowding, np.median(crowding))[known], exposure)
-        if novelty is not None:
-            chance = np.minimum(chance, trust(novelty))
-        for group in range(k, labels.max() + 1):
-            rows = np.flatnonzero(labels == group)
-            if not (_stands_out(around, mixing[rows], chance[rows]) and is_class(rows)):
-                labels[rows] = known[rows]
-        labels = renumbered(labels)
-        if n_new is None:
-            labels, drifting = _without_drift(around, labels, seed)
-        else:
-            labels = _counted(around, labels, mixing, n_new, seed)
-    elif n_new:
-        labels = _counted(around, labels, mixing, n_new, seed)
+    if n_new != 0 and (mixing < MIXING).any():
+        groups = _grouped(around, known, mixing < MIXING, seed)
+        labels, drifting = _judged(around, groups, known, mixing, clues, seed)
+    if n_new:
+        labels, drifting = _counted(around, labels, mixing, n_new, seed), np.zeros(len(known), bool)
     labels = polished(around, labels, around.settled | drifting)
-    explained = (labels >= k) | drifting
-    return Discovery(labels, explained, apart & ~explained)
+    return Discovery(labels, (labels >= around.n_known) | drifting)
 
 
-def _mixing(around: Neighborhoods, known: Array) -> tuple[Array, Array]:
-    """Each row's share of settled rows within two steps, over what is usual in its cluster.
-
-    Also, for each known cluster, the share of unsettled rows that is usual there.
-    """
-    one_step = around.mean(around.settled)
-    share = (one_step + around.mean(one_step)) / 2
-    usual = np.array([np.median(share[around.labels == label]) for label in range(around.n_known)])
-    return np.where(around.settled, np.inf, share / np.maximum(usual[known], 1e-9)), 1 - usual
+def _mixing(around: Neighborhoods, known: Array) -> Array:
+    """Each row's share of settled rows within two steps, over what is usual in its cluster."""
+    share = around.settled_share()
+    settled = around.labels[around.settled]
+    usual = np.bincount(settled, share[around.settled]) / np.bincount(settled)
+    return np.where(around.settled, np.inf, share / np.maximum(usual[known], 1e-9))
 
 
 def _grouped(around: Neighborhoods, known: Array, apart: Array, seed: int) -> Array:
@@ -105,40 +86,42 @@ def _merged(around: Neighborhoods, labels: Array, seed: int) -> Array:
     return labels
 
 
-def _stands_out(around: Neighborhoods, mixing: Array, chance: Array) -> bool:
-    """Whether a group is large enough, and has too few settled rows about it for luck.
+def _judged(
+    around: Neighborhoods, groups: Array, known: Array, mixing: Array, clues: Clues, seed: int
+) -> tuple[Array, Array]:
+    """The labels with only the groups that are new classes, and which rows are a known cluster's drift."""
+    k, labels, drifting = around.n_known, known.copy(), np.zeros(len(known), bool)
+    closest, closeness = around.nearest_known(groups, seed)
+    attached = (closeness > SAME_CLASS) & (np.arange(len(closest)) >= k)
+    rates = around.arrival_rates(np.where(attached[groups], closest[groups], groups))
+    odds = np.maximum(rates[known], np.median(rates))
+    chance = np.minimum(np.maximum(odds / (1 + odds), clues.exposure), trust(clues.novelty))
+    for group in range(k, groups.max() + 1):
+        rows, parent = groups == group, closest[group]
+        if rows.sum() <= 3 + SMALLEST_BIRTH * around.typical or mixing[rows].mean() >= MIXING:
+            continue
+        if attached[group]:
+            luck = luck_within(around, rows, groups == parent, around.settled | (clues.exposure == 0))
+        else:
+            luck = luck_apart(mixing[rows], chance[rows])
+        # The group could have turned up around any row.
+        if luck * len(rows) < FALSE_BIRTHS and clues.is_class(np.flatnonzero(rows)):
+            drifting[rows] = drifts = closeness[group] > 1 and _has_moved(around, parent, rates)
+            labels[rows] = parent if drifts else group
+    return renumbered(labels), drifting
 
-    `chance` is that of an unsettled row standing in each row's place, if the group's class were known.
-    The graph has room for about n / size such groups.
+
+def _has_moved(around: Neighborhoods, cluster: int, rates: Array) -> bool:
+    """Whether a group took the place of a cluster's arrivals, where a new class would have added to them.
+
+    Either the two together have no more than other clusters, or many of its old rows get no company.
     """
-    size, mixed = len(mixing), mixing.mean()
-    log_luck = (1 - mixed) * np.log(np.maximum(chance, FALSE_ALARMS)).sum() + np.log(
-        len(around.labels) / size
-    )
-    return bool(
-        size > 3 + SMALLEST_BIRTH * around.typical and mixed < MIXING and log_luck < np.log(FALSE_BIRTHS)
-    )
-
-
-def _without_drift(around: Neighborhoods, labels: Array, seed: int) -> tuple[Array, Array]:
-    """Hand each group that merely continues a known cluster to it, and say which rows those are.
-
-    A drifting cluster leaves its old rows behind, while one with a new class beside it still gets company.
-    """
-    k = around.n_known
-    if labels.max() < k:
-        return labels, np.zeros(len(labels), bool)
-    alone = around.mean(~around.settled)[around.settled] == 0
-    left_behind = np.bincount(around.labels[around.settled], alone) > np.bincount(labels[around.settled]) / 4
-    kinship = around.kinship(labels, seed)[k:, :k]
-    closest = kinship.argmax(axis=1)
-    drifts = (kinship.max(axis=1) > SAME_CLASS) & left_behind[closest]
-    targets = np.append(np.arange(k), np.where(drifts, closest, k + np.arange(len(drifts))))
-    return renumbered(targets[labels]), targets[labels] != labels
+    alone = around.mean(~around.settled)[around.labels == cluster] == 0
+    return bool(rates[cluster] < np.median(rates) / MIXING or alone.mean() > 1 - MIXING)
 
 
 def _counted(around: Neighborhoods, labels: Array, mixing: Array, n_new: int, seed: int) -> Array:
-    """Exactly `n_new` new clusters: the new rows are cut again, with the least mixed ones if they fall short."""
+    """Exactly `n_new` new clusters: the new rows are cut again, with the least mixed if they are too few."""
     k, new = around.n_known, labels >= around.n_known
     if (found := labels.max() + 1 - k) == n_new:
         return labels

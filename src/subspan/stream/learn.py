@@ -13,7 +13,7 @@ from subspan.cluster.space import SampleGraph, relink
 from subspan.errors import InputError
 from subspan.graph.spectral import renumbered
 from subspan.stream.batch import Known
-from subspan.stream.births import Discovery, discover
+from subspan.stream.births import Clues, Discovery, discover
 from subspan.stream.history import History
 from subspan.stream.model import Model, Outcome
 from subspan.stream.names import contradicted, doubts, with_classes
@@ -38,7 +38,6 @@ class _Verdict:
     watched: dict[int, float]
     explained: Array
     """True for a row that is not to be doubted, however novel it was."""
-    apart: Array
 
 
 def learn(
@@ -59,7 +58,7 @@ def learn(
     )
     guesses = renumbered(rows.labels)
     around = Neighborhoods.of(*neighbors_within(graph, NEIGHBORS), np.where(rows.held, -1, guesses))
-    found = discover(around, n_new, model.seed, guesses, pool.novelty, pool.exposure, pool.is_class)
+    found = discover(around, n_new, model.seed, Clues(guesses, pool.novelty, pool.exposure, pool.is_class))
 
     codes = known.at(places, len(guesses))
     verdict = _with_ids(model, pool, graph, around, found, Known(codes, known.names), watch=n_new is None)
@@ -103,7 +102,16 @@ def _with_ids(
         one: link for one, link in (model.watched | born).items() if one in history.live and one not in names
     }
     explained = found.explained | known.given | (labels >= len(before))
-    return _Verdict(graph, ids[labels], history, names, watched, explained, found.apart & ~explained)
+    # An earlier row keeps the label that it was given, unless there is a reason to move it.
+    stays = (pool.rows.batches <= model.batch) & ~explained & np.isin(pool.rows.labels, history.live)
+    return _Verdict(
+        graph,
+        np.where(stays, pool.rows.labels, ids[labels]),
+        history,
+        names,
+        watched,
+        explained,
+    )
 
 
 def _with_merges(model: Model, around: Neighborhoods, verdict: _Verdict) -> _Verdict:
@@ -135,7 +143,7 @@ def _found_again(model: Model, pool: Pool, verdict: _Verdict, options: Options) 
     history, ids = successors(verdict.history, model.batch + 1, verdict.ids, found.labels, known)
     names = {cluster: name for cluster, name in verdict.names.items() if cluster in history.live}
     everyone = np.ones(len(known), bool)
-    return _Verdict(found.graph, ids[found.labels], history, names, {}, everyone, ~everyone)
+    return _Verdict(found.graph, ids[found.labels], history, names, {}, everyone)
 
 
 def _remembering(model: Model, pool: Pool, verdict: _Verdict, n_rows: int) -> Model:
@@ -144,16 +152,20 @@ def _remembering(model: Model, pool: Pool, verdict: _Verdict, n_rows: int) -> Mo
     sizes = [*(counts[0] for counts in model.tallies[1:]), n_rows]
     rows_since = np.append(np.cumsum(sizes[::-1])[::-1], 0)[rows.batches]
     waited = (batch - rows.batches >= HELD_BATCHES) & (rows_since >= 2 * ROWS_PER_CLUSTER)
-    doubted = rows.held & ~verdict.explained & (verdict.apart | (pool.novelty > 1))
+    doubted = rows.held & ~verdict.explained & (pool.novelty > 1)
     rows = replace(rows, labels=verdict.ids, held=doubted & ~waited)
     outlying = doubted & (pool.novelty > OUTLYING) & np.isin(rows.labels, rows.labels[~doubted])
+    # Rows picked for being odd would make the memory odder than the stream.
+    spare = doubted & ~outlying & (pool.exposure == 1) & np.isin(rows.labels, rows.labels[~doubted])
     usable, weights = rows.standing & ~outlying, verdict.graph.space.weights
     return replace(
         model,
         preprocessor=pool.preprocessor,
         classifier=fit_classifier(verdict.graph, renumbered(rows.labels), usable, identities(rows.views)),
-        novelty=novelty_of(rows.subset(~outlying), verdict.history, pool.preprocessor.recipes, weights),
-        memory=rows.subset(~(outlying & waited)).trimmed(model.known),
+        novelty=novelty_of(
+            rows.subset(~outlying & ~spare), verdict.history, pool.preprocessor.recipes, weights
+        ),
+        memory=rows.subset(~(outlying & waited) & ~spare).trimmed(model.known),
         history=verdict.history,
         names=verdict.names,
         watched=verdict.watched,

@@ -11,12 +11,13 @@ from subspan.graph.neighbors import neighbor_graph
 from subspan.graph.spectral import degrees
 from subspan.stream.tuning import NEIGHBOR_SHARE, NEIGHBORS, SHARPNESS
 
-_SPREADING_STEPS, _POWER_STEPS = 10, 30
+SPREADING_STEPS, _POWER_STEPS = 10, 30
+_STRAY_EDGES = 0.01
 
 
 @dataclass(frozen=True, eq=False)
 class Neighborhoods:
-    """Rows that are settled in known clusters and rows that are not, linked with no regard to which is which."""
+    """Rows that are settled in known clusters and rows that are not, all linked alike."""
 
     labels: Array
     """-1 for a row that is not settled."""
@@ -51,17 +52,23 @@ class Neighborhoods:
         """The mean of each row's neighbours' values."""
         return self.narrow @ values / degrees(self.narrow)
 
+    def settled_share(self) -> Array:
+        """The share of settled rows within two steps of each row, not counting walks back to itself."""
+        one_step, degree = self.mean(self.settled), degrees(self.narrow)
+        back = self.narrow.power(2) @ (1 / degree) / degree
+        return np.maximum(one_step + self.mean(one_step) - back * self.settled, 0) / (2 - back)
+
     def spread(self, labels: Array, guesses: Array | int) -> Array:
         """Labels for the rows marked -1, by diffusion from the others; the guess where none arrives."""
         free = labels < 0
         votes = one_hot(np.maximum(labels, 0)).toarray() * ~free[:, None]
         edges, degree = self.narrow[free], degrees(self.narrow)[free, None]
-        for _ in range(_SPREADING_STEPS):
+        for _ in range(SPREADING_STEPS):
             votes[free] = edges @ votes / degree
         return np.where(votes.any(axis=1), votes.argmax(axis=1), guesses)
 
     def votes(self, labels: Array, fixed: Array, rounds: int = 3) -> Array:
-        """(n, k) each cluster's share of a row, after the rows that are not fixed have followed their neighbours.
+        """(n, k) shares, once the rows that are not fixed have followed their neighbours.
 
         A cluster's votes lean toward its share of the batch and away from its share of the graph. Otherwise
         the many settled rows of a known cluster would wear a small new one away.
@@ -78,16 +85,10 @@ class Neighborhoods:
         inside = (self.narrow @ one_hot(labels)).toarray()[np.arange(len(labels)), labels]
         return inside / degrees(self.narrow)
 
-    def links(self, labels: Array) -> Array:
-        """(k, k) the normalised cut between each two groups, divided by how large they are beside known ones.
-
-        Small groups are often parts of one class however weak their link, as a topic's stock phrases are.
-        """
-        between, sizes = contracted(self.wide, labels).toarray(), np.bincount(labels)
-        inverse = 1 / (between.sum(axis=1) + 1e-12)
-        np.fill_diagonal(between, 0)
-        size = 2 / (1 / sizes + 1 / sizes[:, None]) / self.typical
-        return between * (inverse + inverse[:, None]) / np.minimum(size, 1)
+    def arrival_rates(self, labels: Array) -> Array:
+        """Each known cluster's unsettled rows for each settled one."""
+        arrivals = np.bincount(labels[~self.settled], minlength=self.n_known)[: self.n_known]
+        return arrivals / np.bincount(labels[self.settled])
 
     def inner_links(self, labels: Array, seed: int) -> Array:
         """About the normalised cut that would halve each group: its Fiedler value, by one power iteration."""
@@ -104,7 +105,26 @@ class Neighborhoods:
         return np.maximum(1 - np.bincount(labels, signal * (inside @ signal)) / volume, 1e-4)
 
     def kinship(self, labels: Array, seed: int) -> Array:
-        """(k, k) the groups' links as shares of a known cluster's inner link, or of their own if that is less."""
-        inner = self.inner_links(labels, seed)
+        """(k, k) the groups' links as shares of a known cluster's inner link, or of the pair's own if less.
+
+        Groups that are small beside the known clusters count as closer: however weak their link, they are
+        often parts of one class, as a topic's stock phrases are.
+        """
+        inner, sizes = self.inner_links(labels, seed), np.bincount(labels)
         usual = np.minimum(np.median(inner[: self.n_known]), np.maximum(inner, inner[:, None]))
-        return self.links(labels) / usual
+        size = 2 / (1 / sizes + 1 / sizes[:, None]) / self.typical
+        return _normalised_cuts(self.wide, labels) / np.minimum(size, 1) / usual
+
+    def nearest_known(self, labels: Array, seed: int) -> tuple[Array, Array]:
+        """Each group's most linked known cluster, and that link as a share of a known cluster's inner one."""
+        links = _normalised_cuts(self.narrow, labels)[:, : self.n_known]
+        usual = np.median(self.inner_links(labels, seed)[: self.n_known])
+        return links.argmax(axis=1), (links.max(axis=1) - _STRAY_EDGES) / usual
+
+
+def _normalised_cuts(graph: Sparse, labels: Array) -> Array:
+    """(k, k) the edges between two groups as a share of each one's edges, added up; 0 on the diagonal."""
+    between = contracted(graph, labels).toarray()
+    inverse = 1 / (between.sum(axis=1) + 1e-12)
+    np.fill_diagonal(between, 0)
+    return between * (inverse + inverse[:, None])

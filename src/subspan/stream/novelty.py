@@ -118,13 +118,9 @@ class Novelty:
         return np.interp(scores, knots, levels) + slope * np.maximum(scores - knots[-1], 0)
 
 
-def p_values(novelty: Array) -> Array:
-    return FALSE_ALARMS**novelty
-
-
-def trust(novelty: Array) -> Array:
+def trust(novelty: Array | float) -> Array:
     """1 for a row that is not doubtful, and beyond that falling with its p-value."""
-    return np.minimum(p_values(np.nan_to_num(novelty)) / FALSE_ALARMS, 1)
+    return np.minimum(FALSE_ALARMS ** (np.nan_to_num(novelty) - 1), 1)
 
 
 def fit_novelty(

@@ -6,9 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from subspan.arrays import Array
-from subspan.cluster.classify import identities, places_of
-from subspan.cluster.embed import embed_in_blocks
-from subspan.cluster.sampling import missed_cluster
+from subspan.cluster.classify import identities, place_in_cluster, places_of
 from subspan.graph.spectral import renumbered
 from subspan.prepare.preprocessor import Preprocessor
 from subspan.stream.batch import Known
@@ -17,8 +15,8 @@ from subspan.stream.model import Model
 from subspan.stream.novelty import Novelty, fit_novelty
 from subspan.stream.predict import assessed
 from subspan.stream.spacing import is_class
-from subspan.stream.tuning import BATCH_ROWS
-from subspan.views import Views
+from subspan.stream.tuning import BATCH_ROWS, REFERENCES, ROWS_PER_CLUSTER
+from subspan.views import Views, distinct_rows
 from subspan.views.sampling import draw
 
 
@@ -36,25 +34,37 @@ class Arrivals:
 
 
 def arrivals_of(model: Model, views: Views, known: Known, n_new: int | None) -> Arrivals:
-    """A sample of the batch, its known rows, and any small cluster that the sample missed."""
+    """A sample of the batch in which no cluster is flooded, and of the rest the known and the oddest rows.
+
+    So the size of a batch hides no class, and remembered rows never get too scarce to tell one by.
+    """
     drawn, copy_of = draw(views, max(BATCH_ROWS, 20 * (n_new or 0)))
+    arrivals = _seen(model, views.subset(drawn))
+    sizes = np.bincount(model.memory.labels)
+    quota = np.maximum(2 * sizes, max(ROWS_PER_CLUSTER, 20 * (n_new or 0)))
+    sampled = place_in_cluster(arrivals.labels) < quota.take(arrivals.labels, mode="clip")
     rest = np.flatnonzero((copy_of < 0) & views.has_data)
-    named = rest[known.given[rest]]
-    rows = np.concatenate([drawn, named[draw(views.subset(named), BATCH_ROWS)[0]]])
-    numeric = model.preprocessor.numeric(views.subset(rows))
-    if len(rest):
-        space, others = model.classifier.space, views.subset(rest)
-        embedded = embed_in_blocks(space.projections, numeric)
-        missed = rest[missed_cluster(model.preprocessor, others, assessed(model, others)[1], space, embedded)]
-        rows = np.concatenate([rows, missed])
-        numeric = numeric.followed_by(model.preprocessor.numeric(views.subset(missed)))
-    raw = views.subset(rows)
-    numeric = _identified(numeric, raw)
+    if sampled.all() and not len(rest):
+        return arrivals
+    novelty, labels = np.append(arrivals.novelty, 0)[copy_of], np.append(arrivals.labels, -1)[copy_of]
+    outcome, novelty[rest] = assessed(model, views.subset(rest))
+    labels[rest], left_out = outcome.labels, views.has_data & ~np.append(sampled, False)[copy_of]
+    odd = np.flatnonzero(left_out & (novelty > 1))
+    odd = odd[np.lexsort((identities(views)[odd], -novelty[odd]))]
+    odd = odd[place_in_cluster(labels[odd]) < REFERENCES]
+    wanted = np.union1d(odd, np.flatnonzero(left_out & known.given))
+    picked = wanted[distinct_rows(views.subset(wanted))[0][:BATCH_ROWS]]
+    arrivals = _seen(model, views.subset(np.append(drawn[sampled], picked)))
+    return replace(arrivals, picked=np.arange(len(arrivals.labels)) >= sampled.sum())
+
+
+def _seen(model: Model, raw: Views) -> Arrivals:
+    numeric = _identified(model.preprocessor.numeric(raw), raw)
     shares = model.classifier.judge(numeric)[0]
     best = shares.argmax(axis=1)
-    picked = np.arange(len(rows)) >= len(drawn)
+    novelty = model.novelty.of(numeric, best)
     return Arrivals(
-        raw, numeric, model.history.live[best], shares.max(axis=1), model.novelty.of(numeric, best), picked
+        raw, numeric, model.history.live[best], shares.max(axis=1), novelty, np.zeros(len(best), bool)
     )
 
 
@@ -116,7 +126,7 @@ def pooled(model: Model, arrivals: Arrivals) -> Pool:
 def _with_new_terms(
     preprocessor: Preprocessor, memory: Memory, arrivals: Arrivals
 ) -> tuple[Preprocessor, Memory, Views]:
-    """Everything after the vocabulary has taken in the terms that two arrivals share or a doubtful one has."""
+    """All three after the vocabulary has gained the terms that two arrivals share or a doubtful one has."""
     extractors = preprocessor.extractors.extended(arrivals.raw)
     extractors = extractors.extended(arrivals.raw.subset(arrivals.novelty > 1), fewest=1)
     if extractors is preprocessor.extractors:

@@ -16,14 +16,14 @@ from subspan.stream.novelty import trust
 from subspan.stream.pool import Arrivals, arrivals_of
 from subspan.stream.predict import admit, assign
 from subspan.stream.start import scales_of
-from subspan.stream.tuning import OUTLYING, REMEMBERED_BATCHES, WAITING_SHARE
+from subspan.stream.tuning import OUTLYING, REMEMBERED_BATCHES, ROWS_PER_CLUSTER, WAITING_SHARE
 from subspan.views import Views
 
 
 def update(
     model: Model, batch: Batch, known: Known, n_new: int | None, options: Options, check_scale: bool
 ) -> Model:
-    """The model after a batch. `options` are the fit's, which hold for as long as its clusters are provisional."""
+    """The model after a batch. `options` are the fit's, for clusters that are still provisional."""
     admitted, views = admit(model, batch, check_scale)
     mark, steered = batch.fingerprint, bool(n_new or known.given.any())
     repeated = bool(mark in model.fingerprints and views.has_data.any())
@@ -33,7 +33,7 @@ def update(
         return replace(model, last=replace(assign(admitted, views), repeated=repeated))
 
     arrivals = arrivals_of(admitted, views, known, n_new)
-    if steered or _is_due(admitted, arrivals):
+    if steered or _is_due(admitted, arrivals, views.n_samples):
         after = learn(admitted, views, arrivals, known, n_new, options)
     else:
         after = _waiting(admitted, views, arrivals)
@@ -44,12 +44,12 @@ def update(
     return replace(after, tallies=(*model.tallies, counts), fingerprints=marks)
 
 
-def _is_due(model: Model, arrivals: Arrivals) -> bool:
+def _is_due(model: Model, arrivals: Arrivals, n_rows: int) -> bool:
     """Learning costs about as much as a fit of the memory, so it waits for enough rows or enough novelty."""
     memory = model.memory
-    waiting = (memory.batches > model.learned).sum() + len(arrivals.labels)
+    waiting = (memory.batches > model.learned).sum() + n_rows
     surprise = np.maximum(arrivals.novelty - 1, 0).sum()
-    return bool(waiting >= WAITING_SHARE * len(memory.ids) or surprise >= OUTLYING - 1)
+    return bool(waiting >= min(WAITING_SHARE * len(memory.ids), ROWS_PER_CLUSTER) or surprise >= OUTLYING - 1)
 
 
 def _waiting(model: Model, views: Views, arrivals: Arrivals) -> Model:

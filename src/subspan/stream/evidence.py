@@ -1,0 +1,37 @@
+"""How likely it is by chance that a group of arrivals has so few settled rows about it."""
+
+import numpy as np
+from scipy.special import rel_entr
+from scipy.stats import hypergeom
+
+from subspan.arrays import Array
+from subspan.graph.spectral import degrees
+from subspan.stream.neighborhoods import SPREADING_STEPS, Neighborhoods
+from subspan.stream.tuning import FALSE_ALARMS
+
+
+def luck_apart(mixing: Array, chance: Array) -> float:
+    """For a group that stands by itself, Chernoff's bound over the number of groups of its size.
+
+    `chance` is that of an unsettled row standing in each row's place, had its class been there all along.
+    """
+    expected = 1 - np.maximum(chance, FALSE_ALARMS)
+    seen = mixing.mean() * expected
+    surprise = rel_entr(seen, expected) + rel_entr(1 - seen, 1 - expected)
+    return float(np.exp(-surprise.sum()) / len(mixing))
+
+
+def luck_within(around: Neighborhoods, group: Array, parent: Array, fair: Array) -> float:
+    """For a group at one end of a known cluster, Fisher's test of that end against the rest of it.
+
+    The group was drawn around the settled rows, so its outline is blurred before they are counted. Only
+    `fair` rows count: those that were not picked for being odd.
+    """
+    both = group | parent
+    edges = around.narrow[both][:, both]
+    closeness, degree = group[both].astype(float), degrees(edges)
+    for _ in range(SPREADING_STEPS):
+        closeness = (closeness + edges @ closeness / degree) / 2
+    inside = np.flatnonzero(both)[np.argsort(-closeness)[: group.sum()]]
+    settled, counted = around.settled, both & fair
+    return float(hypergeom.cdf(settled[inside].sum(), counted.sum(), settled[both].sum(), fair[inside].sum()))
