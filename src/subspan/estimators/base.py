@@ -149,7 +149,8 @@ class Clusterer(ClusterMixin, BaseEstimator):
             events, doubtful = self.history_, self.doubtful_
             now = (events["event"] == "birth") & (events["batch"] == len(self.batches_) - 1)
             born = born if self.repeated_ else events["cluster"][now].to_numpy()
-        return pd.Categorical.from_codes(statuses(self.labels_, born, doubtful), pd.Index(STATUSES, object))
+        kinds: Any = pd.Index(STATUSES)
+        return pd.Categorical.from_codes(statuses(self.labels_, born, doubtful), kinds)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, atomically; `subspan.load` opens it."""

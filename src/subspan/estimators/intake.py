@@ -36,7 +36,7 @@ def later_views(
     X: Any, schema: Sequence[ViewSchema], mask: Any = None, view_columns: Any = None, model: str = "the model"
 ) -> Views:
     """New rows, with the views and columns that a model was fitted on."""
-    X = unpack(X)
+    X = unpack(X, schema)
     views = conformed_views(X, presence(X, mask), view_columns, schema, model)
     _name_empty_samples(views)
     _name_strangers(views)

@@ -218,7 +218,7 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Stee
 
             blocks = list(views.map(fill, "Imputing", cells=1000))
         completed = [stack_rows(parts) for parts in zip(*blocks, strict=True)]
-        return in_callers_form(unpack(X), views, completed, self.view_columns)
+        return in_callers_form(unpack(X, self.schema_), views, completed, self.view_columns)
 
     def _options(self, views: Views) -> Options:
         n_clusters = check_count("n_clusters", self.n_clusters, 1)

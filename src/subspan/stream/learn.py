@@ -125,7 +125,9 @@ def _with_merges(model: Model, around: Neighborhoods, verdict: _Verdict) -> _Ver
         place = np.searchsorted(live, cluster)
         closest = kinship[place, : max(place, 1)].argmax()
         if kinship[place, closest] > 2 * max(at_birth, SAME_CLASS):
-            history = history.merged(model.batch + 1, cluster, history.resolve(live[closest]), sizes[place])
+            history = history.merged(
+                model.batch + 1, cluster, int(history.resolve(live[closest])), sizes[place]
+            )
         else:
             watched[cluster] = at_birth if np.isfinite(at_birth) else float(kinship[place, closest])
     return replace(verdict, ids=history.resolve(verdict.ids), history=history, watched=watched)

@@ -35,7 +35,7 @@ def with_classes(
         rows = labels == group
         voters = np.flatnonzero(rows & known.given)
         seeds = np.where(rows & known.given, steered, -1)
-        votes = around.spread(seeds, np.bincount(steered[voters]).argmax())
+        votes = around.spread(seeds, int(np.bincount(steered[voters]).argmax()))
         steered[rows] = votes[rows]
     return polished(around, steered, around.settled | known.given | (labels >= k)), named
 
