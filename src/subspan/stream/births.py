@@ -4,7 +4,7 @@ Rows of a known class mix with the settled rows, and those of a new class do not
 are grouped as coarsely as the known clusters are, and a group is born if chance cannot explain it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,6 +36,8 @@ class Clues:
     novelty: Array | float = 0.0
     exposure: Array | float = 0.0
     """For a row that was picked from many, the share of the graph that all those would have; else 0."""
+    watched: Sequence[int] = ()
+    """The known clusters that may yet be merged away. A group between one and another only fills the gap."""
     is_class: Callable[[Array], bool] = lambda rows: True
     """A further test of a group, which is given as the numbers of its rows."""
 
@@ -91,8 +93,8 @@ def _judged(
 ) -> tuple[Array, Array]:
     """The labels with only the groups that are new classes, and which rows are a known cluster's drift."""
     k, labels, drifting = around.n_known, known.copy(), np.zeros(len(known), bool)
-    closest, closeness = around.nearest_known(groups, seed)
-    attached = (closeness > SAME_CLASS) & (np.arange(len(closest)) >= k)
+    links = around.attachments(groups, seed)
+    closest, attached = links.argmax(axis=1), (links.max(axis=1) > SAME_CLASS) & (np.arange(len(links)) >= k)
     rates = around.arrival_rates(np.where(attached[groups], closest[groups], groups))
     odds = np.maximum(rates[known], np.median(rates))
     chance = np.minimum(np.maximum(odds / (1 + odds), clues.exposure), trust(clues.novelty))
@@ -106,8 +108,10 @@ def _judged(
             luck = luck_apart(mixing[rows], chance[rows])
         # The group could have turned up around any row.
         if luck * len(rows) < FALSE_BIRTHS and clues.is_class(np.flatnonzero(rows)):
-            drifting[rows] = drifts = closeness[group] > 1 and _has_moved(around, parent, rates)
-            labels[rows] = parent if drifts else group
+            joined = np.flatnonzero(links[group] > 1)
+            bridges = len(joined) > 1 and np.isin(joined, clues.watched).any()
+            drifting[rows] = drifts = bridges or (len(joined) > 0 and _has_moved(around, parent, rates))
+            labels[rows] = known[rows] if drifts else group
     return renumbered(labels), drifting
 
 

@@ -58,7 +58,9 @@ def learn(
     )
     guesses = renumbered(rows.labels)
     around = Neighborhoods.of(*neighbors_within(graph, NEIGHBORS), np.where(rows.held, -1, guesses))
-    found = discover(around, n_new, model.seed, Clues(guesses, pool.novelty, pool.exposure, pool.is_class))
+    watched = np.flatnonzero(np.isin(np.unique(rows.labels), list(model.watched))).tolist()
+    clues = Clues(guesses, pool.novelty, pool.exposure, watched, pool.is_class)
+    found = discover(around, n_new, model.seed, clues)
 
     codes = known.at(places, len(guesses))
     verdict = _with_ids(model, pool, graph, around, found, Known(codes, known.names), watch=n_new is None)

@@ -115,11 +115,10 @@ class Neighborhoods:
         size = 2 / (1 / sizes + 1 / sizes[:, None]) / self.typical
         return _normalised_cuts(self.wide, labels) / np.minimum(size, 1) / usual
 
-    def nearest_known(self, labels: Array, seed: int) -> tuple[Array, Array]:
-        """Each group's most linked known cluster, and that link as a share of a known cluster's inner one."""
+    def attachments(self, labels: Array, seed: int) -> Array:
+        """Each group's link to each known cluster, as a share of a known cluster's inner link."""
         links = _normalised_cuts(self.narrow, labels)[:, : self.n_known]
-        usual = np.median(self.inner_links(labels, seed)[: self.n_known])
-        return links.argmax(axis=1), (links.max(axis=1) - _STRAY_EDGES) / usual
+        return (links - _STRAY_EDGES) / np.median(self.inner_links(labels, seed)[: self.n_known])
 
 
 def _normalised_cuts(graph: Sparse, labels: Array) -> Array:
