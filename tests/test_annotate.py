@@ -63,7 +63,10 @@ def test_the_matrix_that_the_model_was_given_is_found():
 def test_the_embedding_is_corrected_for_the_models_cohorts():
     adata = cells()
     adata.obs["site"] = np.repeat(["a", "b"], 45)
-    adata.X[45:] += np.linspace(0, 3, 12)
+    rng = np.random.default_rng(0)
+    adata.X = rng.normal(rng.normal(0, 3, (3, 12))[GROUPS]) + np.outer(
+        np.arange(90) >= 45, rng.normal(0, 2, 12)
+    )
     annotate(adata, model := SubspaceClustering(3).fit(adata, cohort="site"))
     assert_allclose(adata.obsm["X_subspan"], model.transform(adata, cohort="site"))
     del adata.obs["site"]

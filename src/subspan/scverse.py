@@ -15,7 +15,15 @@ from subspan.views import Views, sample_digests
 _NEIGHBORS = 15
 
 
-def annotate(adata: Any, model: Any, key: str = "subspan", *, X: Any = None, cohort: Any = None) -> None:
+def annotate(
+    adata: Any,
+    model: Any,
+    key: str = "subspan",
+    *,
+    X: Any = None,
+    cohort: Any = None,
+    check_scale: bool = True,
+) -> None:
     """Write clusters, confidence, embedding and neighbour graph into an AnnData or MuData, in place.
 
     Then `scanpy.tl.umap(adata, neighbors_key=key)` and `scanpy.tl.rank_genes_groups(adata, key)` run at once.
@@ -33,6 +41,8 @@ def annotate(adata: Any, model: Any, key: str = "subspan", *, X: Any = None, coh
         layer or an entry of `obsm`, or else `adata` itself.
     cohort : optional
         As for `predict`. By default, the column of `obs` that holds the model's cohorts, if it has any.
+    check_scale : bool, default True
+        As for `predict`.
     """
     if not hasattr(adata, "obsp"):
         raise InputError(f"annotate writes into an AnnData or MuData, not a {type(adata).__name__}.")
@@ -40,11 +50,11 @@ def annotate(adata: Any, model: Any, key: str = "subspan", *, X: Any = None, coh
     views = _input(adata, model) if X is None else model._later_input(X, None)
     rows, keywords = _rows(adata, views), _cohort(adata, model, cohort, views)
     is_last = _is_last(model, views)
+    keywords |= {"check_scale": check_scale and not is_last} if model.offers("check_scale") else {}
     if not (is_last or model.offers("predict_proba")):
         raise InputError(f"{type(model).__name__} can annotate only the cells of its fit, in their order.")
     if is_last:
         labels, confidence = model.labels_, model.confidence_
-        keywords |= {"check_scale": False} if model.offers("check_scale") else {}
     else:
         labels, confidence = (
             model.predict(views, **keywords),
@@ -87,9 +97,7 @@ def _is_last(model: Any, views: Views) -> bool:
     """Ids alone do not tell, since cells without names are numbered from 0 in every object."""
     if model.method != "auto":
         return np.array_equal(views.ids, model.sample_ids_)
-    return any(
-        np.array_equal(sample_digests(views, exact), model._model.last.digests) for exact in (True, False)
-    )
+    return np.array_equal(sample_digests(views, exact=True), model._model.last.digests)
 
 
 def _rows(adata: Any, views: Views) -> Array:

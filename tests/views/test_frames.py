@@ -188,7 +188,7 @@ def test_a_mixed_table_is_clustered_explained_and_imputed(mixed):
     assert "colour=red" in set(explain.markers(mixed, model.labels_)["feature"])
     holed = mixed.copy()
     holed.loc[IDS[:9], ["colour", "age>=65"]] = np.nan
-    assert_array_equal(model.predict(holed), model.labels_)
+    assert_array_equal(model.predict(holed.iloc[:, ::-1]), model.labels_)
     assert_array_equal(model.impute(holed)["colour"], mixed["colour"])
 
 
