@@ -107,17 +107,17 @@ class Classifier:
         return shares, fit
 
     def _votes(self, points: Embedding) -> Array:
-        expressive, weights = self.space.expressive, points.mask * self.space.weights
+        unsigned, weights = self.space.unsigned, points.mask * self.space.weights
         count = neighbor_count(len(self.completed), self.n_clusters)
         queries = points.padded()
-        if expressive:
+        if unsigned:
             found, scores = best_matches(self.completed, queries, points, weights, True, count)
         else:
             # An anchor that is close to everything is marked down, so that hubs do not collect all the votes.
             queries = np.hstack([queries * points.per_column(weights), -weights / 2], dtype=np.float32)
             found, scores = nearest(self._with_hubness, count, queries)
             scores += (self._with_hubness[found, -weights.shape[1] :] * weights[:, None]).sum(axis=2) / 2
-        votes = np.tile(edge_weights(found.shape[1], expressive), (len(points), 1))
+        votes = np.tile(edge_weights(found.shape[1], unsigned), (len(points), 1))
         # A fitted row finds itself, and then keeps its label: it just outvotes all the others.
         rows, best = np.arange(len(points)), scores.argmax(axis=1)
         itself = scores[rows, best] > (1 - 2e-6) * weights.sum(axis=1)
@@ -206,10 +206,10 @@ def neighbors_within(linked: SampleGraph, count: int) -> tuple[Array, Array]:
     points, space = linked.embedding, linked.space
     weights = np.where(points.mask, space.weights, _TRUST_IN_GUESSES * space.weights)
     found, scores = best_matches(
-        linked.completed, linked.completed, points, weights, space.expressive, count, True
+        linked.completed, linked.completed, points, weights, space.unsigned, count, True
     )
     scores = scores / weights.sum(axis=1, keepdims=True)
-    return found, np.sqrt(scores) if space.expressive else scores
+    return found, np.sqrt(scores) if space.unsigned else scores
 
 
 def vote_shares(linked: SampleGraph, labels: Array) -> Array:

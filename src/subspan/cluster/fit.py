@@ -7,8 +7,10 @@ import numpy as np
 
 from subspan.arrays import Array
 from subspan.blocks import threads_for_blocks
-from subspan.cluster.classify import Classifier, fit_classifier, label_rows, vote_shares
-from subspan.cluster.method import Clustering, clearest_view, find_clusters
+from subspan.cluster.classify import fit_classifier, label_rows, place_in_cluster, vote_shares
+from subspan import tuning
+from subspan.cluster.choose import clearest_view
+from subspan.cluster.method import Clustering, find_clusters
 from subspan.cluster.options import Options
 from subspan.cluster.sampling import missed_cluster, sample_size
 from subspan.errors import InputError, listed
@@ -16,10 +18,9 @@ from subspan.features import Extractors, fit_extractors
 from subspan.features.extractors import Extractor
 from subspan.prepare.preprocessor import IMAGE_CELLS, Preprocessor
 from subspan.prepare.recipes import choose_recipe
-from subspan.views import View, Views, check_enough_rows
+from subspan.views import View, Views, check_enough_rows, distinct_rows
 from subspan.views.sampling import draw
 
-_PILOT_ROWS = 2500
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +32,6 @@ class Fit:
     """Each input row's place in the sample, or -1."""
     found: Clustering
     """Of the sample."""
-    classifier: Classifier
     labels: Array
     """Of every input row, as is `confidence`; -1 for a row with no data."""
     confidence: Array
@@ -45,41 +45,60 @@ def fit_rows(views: Views, options: Options, cohort_names: Sequence[str], known:
     """
     n_clusters, seed = options.n_clusters, options.seed
     cells = sum(IMAGE_CELLS // 2 if view.form == "images" else view.row_cells for view in views)
-    kept, copy_of = draw(views, sample_size(cells, n_clusters or 1))
+    kept, place = _sampled(views, sample_size(cells, n_clusters or 1), known)
     check_enough_rows(n_clusters or 1, len(kept))
     raw = views.subset(kept).loaded()
-    extractors = _clearest(fit_extractors(raw, encoder=options.encoder), raw, n_clusters, seed)
+    extractors = _clearest(fit_extractors(raw, encoder=options.encoder), raw, options)
     sample = extractors.apply(raw)
     preprocessor = Preprocessor(extractors, recipes_for(sample, extractors, options.recipes), {})
     preprocessor, views = preprocessor.with_cohorts(views, cohort_names, None, seed)
     cohorts = None if views.cohorts is None else views.cohorts[kept]
     sample = replace(preprocessor, extractors=Extractors(())).numeric(replace(sample, cohorts=cohorts))
 
-    found = find_clusters(sample, preprocessor.recipes, options, None, None if known is None else known[kept])
-    classifier, labels, confidence, fit = _label_all(views, copy_of, preprocessor, found)
-    if len(missed := missed_cluster(preprocessor, views, -fit, found.graph.space, found.graph.embedding)):
+    def fitted(sample: Views, kept: Array, place: Array) -> tuple[Fit, Array]:
+        copies = np.bincount(place[place >= 0], minlength=len(kept))
+        found = find_clusters(sample, preprocessor.recipes, options, copies, None if known is None else known[kept])
+        applied = replace(preprocessor, recipes=tuple(one.preparation.recipe for one in found.graph.space.projections))
+        labels, confidence, typicality = _label_all(views, place, applied, found)
+        return Fit(applied, sample, place, found, labels, confidence), typicality
+
+    fit, typicality = fitted(sample, kept, place)
+    graph = fit.found.graph
+    if len(missed := missed_cluster(preprocessor, views, -typicality, graph.space, graph.embedding)):
         # Spread through the sample, so that choices made on its first rows see them too.
         places = np.concatenate([np.arange(len(kept)), np.linspace(0, len(kept) / 3, len(missed))])
         order = np.argsort(places, kind="stable")
         sample = sample.followed_by(preprocessor.numeric(views.subset(missed))).subset(order)
-        copy_of[missed] = len(kept) + np.arange(len(missed))
-        copy_of = np.where(copy_of >= 0, np.argsort(order)[copy_of], -1)
-        kept = np.concatenate([kept, missed])[order]
-        found = find_clusters(
-            sample, preprocessor.recipes, options, None, None if known is None else known[kept]
-        )
-        classifier, labels, confidence, _ = _label_all(views, copy_of, preprocessor, found)
-    return Fit(preprocessor, sample, copy_of, found, classifier, labels, confidence)
+        place[missed] = len(kept) + np.arange(len(missed))
+        place = np.where(place >= 0, np.argsort(order)[place], -1)
+        fit = fitted(sample, np.concatenate([kept, missed])[order], place)[0]
+    return fit
 
 
-def _clearest(extractors: Extractors, raw: Views, n_clusters: int | None, seed: int) -> Extractors:
+def _sampled(views: Views, size: int, known: Array | None) -> tuple[Array, Array]:
+    """Like `draw`, with the rows of known class besides. A known row stands for its copies."""
+    kept, place = draw(views, size)
+    if known is None:
+        return kept, place
+    if len(outside := np.flatnonzero((known >= 0) & (place < 0) & views.has_data)):
+        # A class's first rows are enough to teach it, and so the sample stays small however many are known.
+        more, among = distinct_rows(views.subset(outside))
+        taken = place_in_cluster(known[outside[more]]) < size // (known.max() + 1)
+        place[outside] = np.where(taken, len(kept) + np.cumsum(taken) - 1, -1)[among]
+        kept = np.concatenate([kept, outside[more[taken]]])
+    given = np.flatnonzero((known >= 0) & (place >= 0))
+    kept[place[given]] = given
+    return kept, place
+
+
+def _clearest(extractors: Extractors, raw: Views, options: Options) -> Extractors:
     """Keep one description of each stack of images: they are rivals, not independent witnesses."""
     kept: list[Extractor] = []
     for view in raw:
         rivals = tuple(one for one in extractors.derived if one.source == view.name)
         if len(rivals) > 1:
-            pilot = Views((view,), raw.ids).subset(np.flatnonzero(view.observed)[:_PILOT_ROWS])
-            rivals = (rivals[clearest_view(Extractors(rivals).apply(pilot), n_clusters, seed)],)
+            pilot = Views((view,), raw.ids).subset(np.flatnonzero(view.observed)[:tuning.PILOT_ROWS])
+            rivals = (rivals[clearest_view(Extractors(rivals).apply(pilot), options)],)
         kept += rivals
     return Extractors(tuple(kept))
 
@@ -103,12 +122,12 @@ def recipes_for(sample: Views, extractors: Extractors, asked: str | Mapping[str,
 
 def _label_all(
     views: Views, copy_of: Array, preprocessor: Preprocessor, found: Clustering
-) -> tuple[Classifier, Array, Array, Array]:
+) -> tuple[Array, Array, Array]:
     """Every row's label, confidence and fit: from the graph for the sample, else from the classifier."""
-    classifier = fit_classifier(found.graph, found.labels)
     sampled, fit = copy_of >= 0, np.full(views.n_samples, np.inf, np.float32)
     labels = np.where(sampled, found.labels[copy_of], -1)
     confidence = np.where(sampled, vote_shares(found.graph, found.labels)[copy_of], 0).astype(float)
     if len(rest := np.flatnonzero(~sampled & views.has_data)):
+        classifier = fit_classifier(found.graph, found.labels)
         labels[rest], confidence[rest], fit[rest] = label_rows(preprocessor, classifier, views.subset(rest))
-    return classifier, labels, confidence, fit
+    return labels, confidence, fit

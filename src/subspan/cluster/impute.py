@@ -39,7 +39,7 @@ class Imputer:
     def __init__(self, known: Views, recipes: Sequence[str], seed: int) -> None:
         self._known = known
         self._projections: tuple[Projection, ...] = tuple(
-            fit_projection(view, recipe, False, 1, seed) for view, recipe in zip(known, recipes, strict=True)
+            fit_projection(view, recipe, seed=seed) for view, recipe in zip(known, recipes, strict=True)
         )
         self._regressions: dict[int, _Regression] = {}
         self._factors: dict[int, tuple[Array, Array, Array, Array]] = {}

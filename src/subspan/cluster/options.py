@@ -17,3 +17,6 @@ class Options:
     seed: int = 0
     recipes: str | Mapping[str, str] = "auto"
     encoder: str | Mapping[str, str] | None = None
+
+    def names_recipe(self, view: str) -> bool:
+        return (self.recipes if isinstance(self.recipes, str) else self.recipes.get(view, "auto")) != "auto"

@@ -29,7 +29,7 @@ def missed_cluster(
     worst = np.sort(judged[np.argpartition(misfit[judged], -SUSPECTS)[-SUSPECTS:]])
     worst = worst[draw(views.subset(worst), SUSPECTS)[0]]
     suspects = embed_in_blocks(space.projections, preprocessor.numeric(views.subset(worst)))
-    return worst[overlooked(suspects, sample, space.expressive)]
+    return worst[overlooked(suspects, sample, space.unsigned)]
 
 
 def overlooked(suspects: Embedding, sample: Embedding, absolute: bool) -> Array:

@@ -1,25 +1,24 @@
-"""Placing samples in a space: projections, view weights, a latent, and the graph that they give."""
+"""Placing samples in a space: projections, view weights, a latent, and the graphs that they give."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
+from subspan import tuning
 from subspan.arrays import Array, Sparse
 from subspan.blocks import map_blocks
+from subspan.cluster.complete import completed
 from subspan.cluster.embed import Embedding, embed, embed_in_blocks
+from subspan.cluster.geometry import GEOMETRIES
 from subspan.cluster.latent import Factors, fit_factors
-from subspan.cluster.link import (
-    fuse,
-    neighbor_count,
-    view_graphs,
-    view_weights,
-)
+from subspan.cluster.link import Matches, link, neighbor_count
 from subspan.cluster.projection import Projection, fit_projection
+from subspan.cluster.weigh import view_weights
+from subspan.linalg.low_rank import principal_axes
 from subspan.records import record
 from subspan.views import Views
-
-GEOMETRIES = ("neighbors", "subspaces")
 
 
 @record("space")
@@ -31,12 +30,13 @@ class Space:
     factors: Factors
 
     @property
-    def expressive(self) -> bool:
-        return self.projections[0].expressive
+    def geometry(self) -> str:
+        return self.projections[0].geometry
 
     @property
-    def geometry(self) -> str:
-        return GEOMETRIES[self.expressive]
+    def unsigned(self) -> bool:
+        """Whether the sign of an inner product means nothing."""
+        return not GEOMETRIES[self.geometry].centred
 
     def latent(self, views: Views) -> Array:
         return self.factors.embed(embed(self.projections, views), self.weights)
@@ -44,53 +44,73 @@ class Space:
 
 @dataclass(frozen=True, eq=False)
 class SampleGraph:
-    """Samples placed in a space, with the graph that joins them."""
+    """Samples placed in a space, with the graphs that join them."""
 
     space: Space
     embedding: Embedding
     completed: Array
     """The embedded views side by side, with guesses for those that are missing."""
-    affinity: Sparse
+    matches: Matches
+    n_clusters: int
+    """How many clusters the graphs are meant for: a row should have fewer neighbours than cluster mates."""
+    _shared: dict[str, Array] = field(default_factory=dict)
+    """What does not depend on `n_clusters`, and so outlives a change of it."""
+
+    @cached_property
+    def affinity(self) -> Sparse:
+        """Of each sample's few nearest neighbours: it follows thin and curved clusters."""
+        return self._graph(neighbor_count(len(self.completed), self.n_clusters))
+
+    @cached_property
+    def wide_affinity(self) -> Sparse:
+        """Of many neighbours: it sees through noise and small clumps."""
+        count = np.clip(0.6 * len(self.completed) / self.n_clusters, 2 * tuning.NEIGHBORS / 3, tuning.WIDE_NEIGHBORS)
+        return self._graph(count)
+
+    def _graph(self, count: float) -> Sparse:
+        return self.matches.graph(int(np.ceil(count * GEOMETRIES[self.space.geometry].neighbor_share)))
+
+    @property
+    def components(self) -> Array:
+        """The leading principal components of the weighted, completed views."""
+        if not self._shared:
+            rows = self.completed * np.sqrt(self.embedding.per_column(self.space.weights))
+            rows -= rows.mean(axis=0)
+            self._shared["components"] = rows @ principal_axes(rows[: tuning.PILOT_ROWS], tuning.AXES, rounds=1)[0]
+        return self._shared["components"]
 
 
-@dataclass(frozen=True, eq=False)
-class Reading:
-    """Samples through one kind of projection."""
-
-    projections: tuple[Projection, ...]
-    points: Embedding
-    graphs: list[Sparse]
-    count: int
-
-    @classmethod
-    def of(cls, projections: tuple[Projection, ...], points: Embedding, k: int) -> "Reading":
-        count = neighbor_count(len(points), k)
-        return cls(projections, points, view_graphs(points, projections[0].expressive, count), count)
-
-    def weights(self, gaps: Array) -> Array:
-        return view_weights(self.points, self.graphs, gaps, self.projections[0].expressive)
-
-    def layout(self, weights: Array, k: int, seed: int) -> SampleGraph:
-        space = Space(self.projections, weights, fit_factors(self.points, int(np.clip(2 * k, 40, 100)), seed))
-        fused = fuse(self.points, self.graphs, weights, space.factors, space.expressive, self.count)
-        return SampleGraph(space, self.points, fused.completed, fused.graph)
-
-
-def read_through(
-    views: Views, recipes: Sequence[str], expressive: bool, seed: int, rows: Array, k: int
-) -> Reading:
-    """Learn projections of one kind, and look through them at the samples numbered in `rows`."""
+def fit_space(
+    views: Views,
+    recipes: Sequence[str],
+    geometry: str,
+    weights: Array | None,
+    k: int,
+    seed: int,
+    whitening: float = 1,
+) -> tuple[Space, Embedding]:
+    """Embed the views, weigh them unless that is settled, and learn the latent that generates them."""
 
     def fit(v: int) -> Projection:
-        return fit_projection(views.views[v], recipes[v], expressive, k, seed)
+        return fit_projection(views.views[v], recipes[v], geometry, k, seed, whitening)
 
     projections = tuple(map_blocks(fit, range(len(views))))
-    return Reading.of(projections, embed_in_blocks(projections, views.subset(rows)), k)
+    embedding = embed_in_blocks(projections, views)
+    weights = view_weights(projections, embedding) if weights is None else weights
+    factors = fit_factors(embedding, int(np.clip(2 * k, tuning.WIDE, tuning.AXES)), seed)
+    return Space(projections, weights, factors), embedding
+
+
+def linked(space: Space, embedding: Embedding, k: int, count: int, copies: Array) -> SampleGraph:
+    """Complete the missing views, and find each sample's `count` best matches."""
+    rows = embedding.padded() if space.unsigned else completed(embedding, space.factors, space.weights, k)
+    count = int(np.ceil(count * GEOMETRIES[space.geometry].neighbor_share))
+    return SampleGraph(space, embedding, rows, link(embedding, rows, space.weights, space.unsigned, count, copies), k)
 
 
 def relink(
     views: Views, recipes: Sequence[str], geometry: str, weights: Array, k: int, seed: int
 ) -> SampleGraph:
     """Embed and link these samples afresh, with a geometry and view weights that are already settled."""
-    reading = read_through(views, recipes, geometry == "subspaces", seed, np.arange(views.n_samples), k)
-    return reading.layout(weights, k, seed)
+    space, embedding = fit_space(views, recipes, geometry, weights, k, seed)
+    return linked(space, embedding, k, tuning.NEIGHBORS, np.ones(views.n_samples))

@@ -12,7 +12,7 @@ from subspan import progress
 from subspan.arrays import Array, Matrix, stack_rows
 from subspan.blocks import within_cores
 from subspan.cluster.options import Options
-from subspan.cluster.space import GEOMETRIES
+from subspan.cluster.geometry import GEOMETRIES
 from subspan.errors import InputError, listed, warn
 from subspan.estimators.base import check_choice, check_count, check_recipes
 from subspan.estimators.intake import batch_of, known_of, weights_of

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from subspan.arrays import Array
+from subspan.cluster.geometry import GEOMETRIES
 from subspan.cluster.projection import fit_projection
 from subspan.explain.sampling import labelled, sampled_view
 from subspan.graph.neighbors import nearest
@@ -39,7 +40,7 @@ def view_support(X: Any, labels: Any, *, mask: Any = None) -> pd.DataFrame:
             numeric = _narrowed(numeric)
             readings = [
                 _togetherness(_seen(numeric, recipe, way, len(clusters)), sampled, len(clusters))
-                for way in (False, True)
+                for way in GEOMETRIES
             ]
             column[:] = max(readings, key=np.nansum)
     return pd.DataFrame(
@@ -59,8 +60,8 @@ def _narrowed(view: View) -> View:
     return View(view.name, view.values[:, varied], view.position)
 
 
-def _seen(view: View, recipe: str, expressive: bool, n_clusters: int) -> Array:
-    projection = fit_projection(view, recipe, expressive, n_clusters=n_clusters, seed=0)
+def _seen(view: View, recipe: str, geometry: str, n_clusters: int) -> Array:
+    projection = fit_projection(view, recipe, geometry, n_clusters)
     return projection.on_sphere(projection.scores(view.rows())).astype(np.float32)
 
 

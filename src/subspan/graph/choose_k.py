@@ -7,8 +7,8 @@ import numpy as np
 
 from subspan.arrays import Array, Sparse
 from subspan.graph.cohesion import FLOOR, cohesion, smooth_signals
-from subspan.graph.cut import cost_for, cut_share, modularity
-from subspan.graph.moves import contracted, fragments, merged, polish
+from subspan.graph.communities import cut_share, modularity
+from subspan.graph.moves import contracted, cost_for, fragments, merged, polish
 
 _SMALLEST_MEAN_SIZE, _MOST_CLUSTERS = 5, 1000
 _CLEARLY_CLEANER = 0.22

@@ -156,3 +156,12 @@ def merged(graph: Sparse, labels: Array, n_clusters: int, cost: Cost | None = No
                 volume[a] += volume[b]
                 alive[b], leader[leader == b] = False, a
     return renumbered(leader)[labels]
+
+
+def cost_for(graph: Sparse) -> Cost:
+    """More rows make a cut across one long cluster cheaper, so balance counts for more with them."""
+    balance = np.interp(np.log10(graph.shape[0]), [3.3, 4.45], [1.2, 3.2])
+    degree = degrees(graph)
+    return Cost(float(balance), float(degree.sum()), float(degree.mean()))
+
+

@@ -1,9 +1,9 @@
-"""The leading eigenvectors of a graph, and k-means on them."""
+"""The leading eigenvectors of a graph."""
 
 import numpy as np
 from scipy import linalg, sparse
 
-from subspan.arrays import Array, Sparse, one_hot, squared_norms, unit_rows
+from subspan.arrays import Array, Sparse
 
 _DENSE_NODES = 200
 _ROUNDS, _DEGREE = 4, 10
@@ -39,18 +39,6 @@ def eigenvectors(graph: Sparse, count: int, seed: int = 0) -> tuple[Array, Array
     return values[::-1][:count], basis[:, ::-1][:, :count]
 
 
-def eigengaps(graph: Sparse, most: int, seed: int = 0) -> Array:
-    """At [k], for k up to `most`, how much harder the next few cuts are than the first k; 0 for noise."""
-    gaps, n = np.zeros(max(most, 2) + 1), graph.shape[0]
-    if n >= 4:
-        leaks = 1 - eigenvectors(graph, min(int(1.3 * len(gaps)), n), seed)[0]
-        for k in range(2, min(len(gaps), len(leaks))):
-            first, next_few = leaks[1:k].mean(), leaks[k : k + max(1, int(0.3 * k))].mean()
-            gaps[k] = max(next_few - first, 0) / (first + 0.02)
-    gaps[1] = gaps[2]
-    return gaps
-
-
 def _damped(walk: Sparse, basis: Array, edge: float) -> Array:
     """The basis times the Chebyshev polynomial that is small on [-1, edge] and grows fastest above it."""
     centre, radius = (edge - 1) / 2, (edge + 1) / 2
@@ -65,25 +53,6 @@ def _damped(walk: Sparse, basis: Array, edge: float) -> Array:
         after -= before
         before, now = now, after
     return now
-
-
-def spectral_labels(vectors: Array) -> Array:
-    """As many clusters as there are eigenvectors, or fewer: k-means from a pivoted-QR start."""
-    points = unit_rows(vectors)
-    pivots = linalg.qr(vectors.T, mode="r", pivoting=True, check_finite=False)[1][: vectors.shape[1]]
-    left, _, right = np.linalg.svd(vectors[pivots].T)
-    return lloyd(points, np.abs(vectors @ (left @ right)).argmax(axis=1))
-
-
-def lloyd(points: Array, labels: Array, max_rounds: int = 15) -> Array:
-    """k-means from given labels. Clusters that empty are dropped, and the rest renumbered."""
-    for _ in range(max_rounds):
-        labels = renumbered(labels)
-        centres = (one_hot(labels).T @ points) / np.bincount(labels).astype(points.dtype)[:, None]
-        before, labels = labels, (points @ centres.T - squared_norms(centres) / 2).argmax(axis=1)
-        if np.array_equal(before, labels):
-            break
-    return renumbered(labels)
 
 
 def renumbered(labels: Array) -> Array:

@@ -3,11 +3,14 @@
 import numpy as np
 from scipy import sparse
 
+from subspan import tuning
 from subspan.arrays import Array, Matrix, scale_rows, unit_rows
 from subspan.errors import InputError
 from subspan.records import record
 
 RECIPES = ("text", "counts", "magnitudes", "measurements", "embedding", "image", "none")
+PROFILE = "profile"
+"""The recipe of the second opinion: signed logarithms, as `embedding`, then rows at unit length."""
 _NON_NEGATIVE = ("text", "counts")
 _SAMPLED_CELLS = 50_000
 
@@ -22,6 +25,11 @@ class Preparation:
     centre: Array
     scale: Array
 
+    @property
+    def unit_length(self) -> bool:
+        """Whether rows are scaled to length one, and so are not centred."""
+        return self.recipe in ("text", PROFILE)
+
     def apply(self, rows: Matrix, centred: bool = True) -> Matrix:
         """The prepared rows, in float64 if they came so and else float32. Gaps get the column's mean."""
         rows = _reshaped(rows, self.recipe, self.unit)
@@ -32,45 +40,65 @@ class Preparation:
         else:
             rows -= centre
             np.copyto(rows, 0, where=np.isnan(rows))
-            if not centred or self.recipe == "text":
+            if not centred or self.unit_length:
                 rows += centre
             rows *= scale
-        return unit_rows(rows) if self.recipe == "text" else rows
+        return unit_rows(rows) if self.unit_length else rows
 
     def offset(self, prepared: Matrix, centred: bool = True) -> Array | None:
         """What dense rows had subtracted and these rows did not."""
-        if centred and self.recipe != "text" and sparse.issparse(prepared):
+        if centred and not self.unit_length and sparse.issparse(prepared):
             return (self.centre * self.scale).astype(prepared.dtype)
         return None
 
 
 def choose_recipe(rows: Matrix) -> str:
-    """The recipe that suits these values. Container, dtype and overall scale play no part."""
-    n, d = rows.shape
+    """The recipe that suits these values. Container, dtype, overall scale and a few odd cells play no part."""
+    rows = without_wild_rows(rows)
+    (n, d), rows = rows.shape, _floats(rows, _magnitude(rows))
     cells = _cells(rows)
-    positive = cells[cells > 0]
-    deviations = column_moments(_floats(rows, _magnitude(rows)))[1]
-    deviations = deviations[deviations > 0]
-    if len(deviations) == 0 or (d < 200 and not (cells < 0).any() and np.ptp(positive) == 0):
+    positive, deviations = cells[cells > 0], column_moments(rows)[1]
+    deviations = deviations[deviations > 1e-12]
+    if len(deviations) == 0:
         return "none"
-    mixed_units = deviations.max() > 10 * (deviations.min() if d < 20 else np.median(deviations))
-    if d < 20 or (cells < 0).any():
-        return "measurements" if mixed_units else "embedding"
-    if len(positive) < 0.1 * n * d:
-        return "text" if _bursty(rows) else "counts"
-    if d < 200 and not _step(positive):
-        return "measurements" if deviations.max() > 100 * np.median(deviations) else "magnitudes"
+    signed, depths = _is_signed(cells), _row_sums(rows)
+    uneven = not signed and np.log(depths[depths > 0]).std() > tuning.UNEVEN_DEPTH
+    if uneven and d >= tuning.WIDE and len(positive) < tuning.SPARSE * n * d:
+        # Genes that nearly every sample expresses hold much of the reads; texts have few such words.
+        usage, totals = (np.asarray(some.sum(axis=0)).ravel() for some in (rows > 0, _with_cells(rows, np.fmax(cells, 0))))
+        return "counts" if totals[usage > n / 2].sum() > totals.sum() / 4 else "text"
+    if not signed and np.ptp(np.quantile(positive, [tuning.RARE, 1 - tuning.RARE])) == 0:
+        return "none"
+    spread = deviations.max() / (np.median(deviations) if d >= tuning.WIDE else deviations.min())
+    if signed or d < tuning.WIDE:
+        return "measurements" if spread > tuning.MIXED_UNITS else "embedding"
+    whole = _step(positive) > 0
+    if d < 10 * tuning.WIDE and not whole:
+        return "measurements" if spread > tuning.MIXED_UNITS**2 else "magnitudes"
     tail = np.quantile(positive, 0.999) / np.median(positive)
-    depths = _row_sums(_floats(rows, _magnitude(rows)))
-    uneven = np.log(depths[depths > 0]).std() > 0.2
-    return "counts" if tail > 100 or (uneven and tail > 5 and _step(positive)) else "magnitudes"
+    return "counts" if tail > (tuning.LONG_TAIL if uneven and whole else tuning.MIXED_UNITS**2) else "magnitudes"
+
+
+def without_wild_rows(rows: Matrix) -> Matrix:
+    """A few wild rows would set every scale and axis. They are clustered, but not learned from."""
+    if sparse.issparse(rows) or len(rows) < 20:
+        return rows
+    middle = np.median(np.nan_to_num(rows[:21]), axis=0)
+    distances = np.fmax.reduce(np.abs(rows - middle.astype(np.result_type(rows, np.float32))), axis=1)
+    usual = np.quantile(distances, 0.9)
+    wild = distances > tuning.WILD * usual
+    return rows[~wild] if usual > 0 and wild.any() else rows
+
+
+def _is_signed(cells: Array) -> bool:
+    return np.count_nonzero(cells < 0) > tuning.RARE * np.count_nonzero(cells > 0)
 
 
 def fit_preparation(rows: Matrix, recipe: str, name: str) -> Preparation:
     """Learn a recipe's statistics from a view's rows."""
     cells = _cells(rows)
     unit = np.array([_magnitude(rows)])
-    if recipe in _NON_NEGATIVE and (cells < 0).any():
+    if recipe in _NON_NEGATIVE and _is_signed(cells):
         raise InputError(f"View {name!r} has negative values, so it cannot be prepared as {recipe!r}.")
     if recipe in _NON_NEGATIVE and (cells > 0).any():
         unit[0] = np.quantile(cells[cells > 0], 0.2)
@@ -80,9 +108,11 @@ def fit_preparation(rows: Matrix, recipe: str, name: str) -> Preparation:
             depths = _row_sums(_floats(rows, 1.0))
             one_read = min(_step(cells[cells > 0]) or np.inf, unit[0]) / np.median(depths[depths > 0])
             unit = column_moments(_shares(_floats(rows, 1.0)))[0] + 3 * one_read
+    if recipe == PROFILE and len(sizes := np.abs(_some(cells[np.abs(cells) > 0]))):
+        unit[0] = np.median(sizes)
     reshaped = _reshaped(rows, recipe, unit)
     centre, deviations = column_moments(reshaped)
-    varying = deviations > 1e-6 * np.abs(centre) * (rows.dtype != np.float64) + 1e-13 * np.abs(centre)
+    varying = deviations > 1e-6 * np.abs(centre) * (reshaped.dtype != np.float64) + 1e-13 * np.abs(centre)
     if recipe == "text":
         scale = np.log((1 + rows.shape[0]) / (0.5 + np.asarray((reshaped > 0).sum(axis=0)).ravel()))
     elif recipe in ("counts", "image", "none") or not varying.any():
@@ -119,6 +149,8 @@ def _reshaped(rows: Matrix, recipe: str, unit: Array) -> Matrix:
     cells = _cells(rows)
     if recipe in _NON_NEGATIVE:
         np.log1p(np.maximum(cells, 0, out=cells), out=cells)
+    elif recipe == PROFILE:
+        np.arcsinh(cells, out=cells)
     elif recipe == "magnitudes":
         np.copysign(np.sqrt(np.abs(cells)), cells, out=cells)
     return rows
@@ -135,7 +167,7 @@ def _with_cells(rows: Matrix, cells: Array) -> Matrix:
 
 
 def _floats(rows: Matrix, unit: Array | float) -> Matrix:
-    kind = np.float64 if rows.dtype == np.float64 else np.float32
+    kind = np.result_type(rows.dtype, np.float32)
     if sparse.issparse(rows) and np.size(unit) > 1:
         unit = np.take(unit, rows.indices)
     return _with_cells(rows, np.multiply(_cells(rows), 1 / unit, dtype=kind, casting="unsafe"))
@@ -155,24 +187,16 @@ def _shares(rows: Matrix) -> Matrix:
     return scale_rows(rows, 1 / np.where(depths > 0, depths, 1))
 
 
-def _bursty(rows: Matrix) -> bool:
-    """Whether a rare column tends to recur within a row, as words do in a text and genes' reads do not."""
-    rows = sparse.csr_array(rows, copy=True)
-    rows.data = np.nan_to_num(rows.data)
-    rows.eliminate_zeros()
-    lengths = np.diff(rows.indptr)
-    least = np.repeat(np.minimum.reduceat(rows.data, rows.indptr[:-1][lengths > 0]), lengths[lengths > 0])
-    usage = np.bincount(rows.indices)[rows.indices] / rows.shape[0]
-    rare = usage <= np.quantile(usage, 0.3)
-    return bool(
-        (rows.data > 1.25 * least)[rare].mean() > 0.1 and rows.data[usage > 0.3].sum() < 0.3 * rows.data.sum()
-    )
+def _some(cells: Array) -> Array:
+    return cells[:: 1 + len(cells) // _SAMPLED_CELLS]
 
 
 def _step(positive: Array) -> float:
     """The step of which the values are whole multiples, as counts are; zero if there is none."""
-    positive = positive[:: 1 + len(positive) // _SAMPLED_CELLS].astype(np.float64)
-    step = np.diff(np.unique(positive), prepend=0)[:1000].min()
-    steps = positive[positive <= 1000 * step] / step
-    whole = len(steps) > 0.1 * len(positive) and np.abs(steps - steps.round()).max() < 0.05
-    return float(step) if whole else 0.0
+    values, copies = np.unique(_some(positive), return_counts=True)
+    if len(repeated := values[copies > 1][:1000].astype(np.float64)) == 0:
+        return 0.0
+    step = np.diff(repeated, prepend=0).min()
+    steps, copies = values[values <= 1000 * step] / step, copies / copies.sum()
+    small, off = copies[: len(steps)], np.abs(steps - steps.round()) > 0.05
+    return float(step) if small.sum() > 0.1 and small[off].sum() < tuning.RARE else 0.0

@@ -11,7 +11,7 @@ import numpy as np
 
 from subspan.arrays import Array
 from subspan.graph.cut import cut
-from subspan.graph.moves import communities
+from subspan.graph.communities import leiden
 from subspan.graph.spectral import renumbered
 from subspan.stream.evidence import luck_apart, luck_within
 from subspan.stream.neighborhoods import Neighborhoods
@@ -69,7 +69,7 @@ def _grouped(around: Neighborhoods, known: Array, apart: Array, seed: int) -> Ar
     """The rows that keep apart in small communities, which are merged, rounded off and merged again."""
     labels, resolution = known.copy(), max(1, apart.sum() / around.typical)
     among = around.narrow[apart][:, apart]
-    labels[apart] = around.n_known + communities(among, resolution, np.random.default_rng(seed))
+    labels[apart] = around.n_known + leiden(among, resolution, seed)
     labels = renumbered(around.votes(_merged(around, labels, seed), around.settled).argmax(axis=1))
     return _merged(around, labels, seed)
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from subspan.arrays import Array, Sparse, one_hot
 from subspan.graph.cohesion import Cohesion, cohesion, smooth_signals
-from subspan.graph.cut import cost_for, cut
-from subspan.graph.moves import communities, contracted, polish
+from subspan.graph.cut import cut
+from subspan.graph.moves import communities, contracted, cost_for, polish
 from subspan.graph.spectral import degrees, renumbered
 
 _SMALLEST_BIRTH = 5

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from subspan.arrays import Array, Sparse, one_hot
-from subspan.graph.moves import contracted
+from subspan.graph.communities import contracted
 from subspan.graph.neighbors import neighbor_graph
 from subspan.graph.spectral import degrees
 from subspan.stream.tuning import NEIGHBOR_SHARE, NEIGHBORS, SHARPNESS

@@ -1,0 +1,81 @@
+"""One partition from many: a weighted consensus, and its refinement."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.sparse.csgraph import connected_components
+
+from subspan import tuning
+from subspan.arrays import Array, Sparse, by_size, one_hot, squared_norms, unit_rows
+from subspan.cluster.likelihood import likelihoods, thinness
+from subspan.cluster.space import SampleGraph
+from subspan.graph.communities import conductance
+from subspan.graph.kmeans import kmeans
+from subspan.graph.spectral import renumbered
+
+_ROUNDS = 10
+
+
+def combine(candidates: Sequence[Array], graphs: Sequence[SampleGraph], copies: Array, seed: int) -> Array:
+    """The consensus of the candidates, refined. Its clusters are numbered by size."""
+    graph, k = graphs[0], graphs[0].n_clusters
+    affinity = sum(one.affinity for one in graphs)
+    support = -tuning.DECISIVENESS * np.log([conductance(affinity+tuning.X["wg"]*graph.wide_affinity, one) + 1e-3 for one in candidates])
+    if graph.space.unsigned and len(graphs) > 1:
+        support += tuning.X["ll"] * np.array([thinness(graph, one) for one in candidates])
+    labels = consensus(candidates, np.exp(support - support.max()), k, copies, seed)
+    if labels.max() + 1 < k:
+        labels = candidates[0]
+    if len(labels) * k <= tuning.MOST_MEMBERSHIPS:
+        labels = refined(labels, graphs, affinity, copies)
+    return by_size(labels, copies)
+
+
+def consensus(partitions: Sequence[Array], weights: Array, k: int, copies: Array, seed: int) -> Array:
+    """k-means on the leading singular vectors of the partitions' indicators, each cluster at unit length."""
+    # Samples that no partition parts are one point.
+    _, firsts, group = np.unique(np.column_stack(partitions), axis=0, return_index=True, return_inverse=True)
+    sizes = np.bincount(group, copies)
+    indicators = sparse.hstack(
+        [one_hot(one[firsts]) * np.sqrt(weight / np.bincount(one, copies)) for one, weight in zip(partitions, weights, strict=True)],
+        format="csr",
+    )
+    gram = (indicators.T @ (indicators * sizes[:, None])).toarray()
+    axes = linalg.eigh(gram, subset_by_index=(max(len(gram) - k, 0), len(gram) - 1))[1]
+    return kmeans(unit_rows(indicators @ axes), k, seed, sizes, 5)[group]
+
+
+def refined(labels: Array, graphs: Sequence[SampleGraph], affinity: Sparse, copies: Array) -> Array:
+    """Move each sample to the cluster that its likelihood and its neighbours' votes together favour."""
+    k, shares = labels.max() + 1, one_hot(labels).toarray()
+    for _ in range(tuning.X["refine"]):
+        votes = np.log(affinity @ shares + 1e-9 * shares + np.float64(1e-300))
+        moved = (votes + np.mean([likelihoods(one, shares * copies[:, None]) for one in graphs[:tuning.X["rg"]]], axis=0)).argmax(axis=1)
+        if np.array_equal(moved, labels) or len(np.unique(moved)) < k:
+            break
+        labels, shares = moved, 0.3 * shares + 0.7 * one_hot(moved, k).toarray()
+    return labels
+
+
+def pieces(graph: SampleGraph) -> Array:
+    """The groups that gaps set apart."""
+    return connected_components(graph.wide_affinity, directed=False)[1]
+
+
+def joined_pieces(graph: SampleGraph, labels: Array, copies: Array) -> Array:
+    """A graph in more than k pieces cannot say which belong together; Ward's criterion on the rows can."""
+    sizes, leader = np.bincount(labels, copies), np.arange(labels.max() + 1)
+    centres = one_hot(labels).T @ (graph.components * copies[:, None]) / sizes[:, None]
+    gram = centres @ centres.T
+    for _ in range(len(sizes) - graph.n_clusters):
+        alive = np.unique(leader)
+        some, size = gram[np.ix_(alive, alive)], sizes[alive]
+        costs = (some.diagonal() + some.diagonal()[:, None] - 2 * some) / (1 / size + 1 / size[:, None])
+        np.fill_diagonal(costs, np.inf)
+        a, b = alive[list(divmod(costs.argmin(), len(alive)))]
+        centres[a] = np.average(centres[[a, b]], axis=0, weights=sizes[[a, b]])
+        gram[a] = gram[:, a] = centres @ centres[a]
+        sizes[a] += sizes[b]
+        leader[leader == b] = a
+    return by_size(leader[labels], copies)

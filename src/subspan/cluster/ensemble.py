@@ -1,0 +1,87 @@
+"""Several graphs of the same samples, from which counts and partitions are drawn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from subspan import tuning
+from subspan.arrays import Array
+from subspan.cluster.combine import combine, joined_pieces, pieces
+from subspan.cluster.count import Evidence, hierarchy_of, weigh_counts
+from subspan.cluster.likelihood import whitened
+from subspan.cluster.options import Options
+from subspan.cluster.propose import directions, propose
+from subspan.cluster.space import SampleGraph, fit_space, linked
+from subspan.graph.cut import cut
+from subspan.prepare.recipes import PROFILE
+from subspan.views import Views
+
+
+@dataclass(eq=False)
+class Ensemble:
+    graphs: list[SampleGraph]
+    """Of one geometry. The first is the model's own; any other is a second opinion."""
+    copies: Array
+    seed: int
+    guests: list[SampleGraph] = field(default_factory=list)
+    """Graphs of the other geometry, which only propose."""
+    _partitions: dict[int, Array] = field(default_factory=dict)
+
+    def graph(self, k: int) -> SampleGraph:
+        return _meant_for(self.graphs[0], k)
+
+    @cached_property
+    def evidence(self) -> tuple[Evidence, ...]:
+        narrow = [hierarchy_of(graph.affinity, self.copies, self.seed) for graph in self.graphs]
+        wide = [hierarchy_of(graph.wide_affinity, self.copies, self.seed) for graph in self.graphs]
+        points = [directions(graph.components[:, :50]) for graph in self.graphs if not graph.space.unsigned]
+        return weigh_counts(narrow, wide, points, int(self.copies.sum()))
+
+    def partition(self, k: int) -> Array:
+        if k not in self._partitions:
+            self._partitions[k] = self._partition(k)
+        return self._partitions[k]
+
+    def _partition(self, k: int) -> Array:
+        graphs = [_meant_for(graph, k) for graph in self.graphs]
+        if k in (1, len(self.copies)):
+            return np.arange(len(self.copies)) % k
+        if (apart := pieces(graphs[0])).max() + 1 >= k:
+            return joined_pieces(graphs[0], apart, self.copies)
+        candidates = [labels for graph in graphs for labels in propose(graph, self.copies, self.seed)]
+        candidates += [cut(_meant_for(guest, k).wide_affinity, k, self.seed) for guest in self.guests]
+        return combine(candidates, graphs, self.copies, self.seed)
+
+
+def _meant_for(graph: SampleGraph, k: int) -> SampleGraph:
+    return graph if graph.n_clusters == k else replace(graph, n_clusters=k)
+
+
+def neighbor_ensemble(views: Views, recipes: Sequence[str], options: Options, k: int, copies: Array) -> Ensemble:
+    """The second opinion compares wide views by their rows' profiles, and leaves narrow ones unwhitened."""
+    space, embedding = fit_space(views, recipes, "neighbors", options.view_weights, k, options.seed)
+    spaces = [(space, embedding)]
+    wide = [view.row_shape[0] >= tuning.WIDE and recipe != "none" for view, recipe in zip(views, recipes, strict=True)]
+    if views.n_samples <= tuning.ENSEMBLE_ROWS and tuning.X["alt"]:
+        others = [PROFILE if is_wide else recipe for is_wide, recipe in zip(wide, recipes, strict=True)]
+        spaces.append(fit_space(views, others, "neighbors", space.weights, k, options.seed, tuning.X["altw"] if any(wide) else 0.01))
+    return Ensemble([linked(*one, k, _width(views), copies) for one in spaces], copies, options.seed)
+
+
+def subspace_ensemble(views: Views, recipes: Sequence[str], options: Options, k: int, copies: Array) -> Ensemble:
+    space, embedding = fit_space(views, recipes, "subspaces", options.view_weights, k, options.seed)
+    return Ensemble([linked(space, embedding, k, _width(views), copies)], copies, options.seed)
+
+
+def with_less_ridge(ensemble: Ensemble) -> Ensemble:
+    """A second opinion on subspaces: their faintest directions may be what tells them apart."""
+    graph = ensemble.graphs[0]
+    second = linked(graph.space, whitened(graph.embedding), graph.n_clusters, tuning.WIDE_NEIGHBORS, ensemble.copies)
+    return Ensemble([graph, second], ensemble.copies, ensemble.seed)
+
+
+def _width(views: Views) -> int:
+    """Many rows are evidence enough: a wide graph and a second opinion would only cost time."""
+    return tuning.WIDE_NEIGHBORS if views.n_samples <= tuning.ENSEMBLE_ROWS else tuning.NEIGHBORS
