@@ -77,3 +77,11 @@ def test_bad_input_exits_with_one_message_and_changes_nothing(subspan, snapshot,
 def test_a_model_cut_short_gets_one_message(subspan):
     Path("run/model.subspan").write_bytes(Path("run/model.subspan").read_bytes()[:900])
     assert "model.subspan is damaged, cut short" in subspan("predict run same/rna.csv", 2).stderr
+
+
+def test_predict_loads_no_scikit_learn():
+    command = [sys.executable, "-X", "importtime", "-m", "subspan", "predict", "run", "same/rna.csv"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+    assert "pandas" in imported
+    assert imported.isdisjoint({"sklearn", "skimage", "scipy.stats", "scipy.optimize", "matplotlib"})

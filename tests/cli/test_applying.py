@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import subspan as library
-from subspan.cli import applying
+from subspan.cli import imputing
 from subspan.io import limits
 from subspan.metrics import accuracy
 
@@ -14,10 +14,10 @@ FILES = "same/rna.csv same/protein.csv"
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(applying, "_BLOCK_CELLS", 900)
+    monkeypatch.setattr(imputing, "_BLOCK_CELLS", 900)
 
 
-def test_predict_prints_what_the_library_gives(subspan, table, snapshot, small_blocks):
+def test_predict_prints_what_the_library_gives(subspan, table, snapshot):
     before, model = snapshot(), library.load("run/model.subspan")
     labels = table(subspan(f"predict run {FILES} --novelty"))
     assert labels.columns.tolist() == ["cluster", "confidence", "novelty"]
@@ -92,3 +92,14 @@ def test_files_on_disk_and_a_dask_cluster_give_the_same_labels(subspan, table, m
         assert cluster.scheduler.n_tasks > 0
     pd.testing.assert_series_equal(table("remote/labels.csv")["cluster"], expected)
     pd.testing.assert_series_equal(predicted, expected)
+
+
+@pytest.mark.parametrize("extension", ["csv", "parquet"])
+def test_categories_are_imputed_as_categories(subspan, table, small_blocks, extension):
+    rna = table("old/rna.csv")
+    colours = table("truth.csv")["kind"][rna.index].map({0: "red", 1: "green", 2: "blue"})
+    rna.assign(colour=colours[5:]).to_csv("mixed.csv")
+    subspan("fit mixed.csv --categories colour -k 3 -o other")
+    subspan(f"impute other mixed.csv -o out --format {extension}")
+    filled = pd.concat(map(table if extension == "csv" else pd.read_parquet, Path("out").iterdir()), axis=1)
+    assert filled["colour"].to_dict() == colours.to_dict()

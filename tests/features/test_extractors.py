@@ -4,7 +4,7 @@ import pytest
 from subspan import InputError
 from subspan.arrays import dense
 from subspan.features import fit_extractors
-from subspan.model_file import read_model, write_model
+from subspan.store import Saved, read_model, write_model
 from subspan.views import Table, as_views
 
 
@@ -50,8 +50,8 @@ def test_later_images_are_brought_to_the_fitted_form():
 
 def test_extractors_survive_the_model_file(views, tmp_path):
     extractors = fit_extractors(views)
-    write_model(tmp_path / "model", "any", {"extractors": extractors})
-    loaded = read_model(tmp_path / "model", lambda name: object)[1]["extractors"]
+    write_model(tmp_path / "model", Saved("auto", {}, {"views": (), "n_features": 0, "model": extractors}))
+    loaded = read_model(tmp_path / "model").fitted["model"]
     for ours, theirs in zip(extractors.apply(views), loaded.apply(views), strict=True):
         np.testing.assert_array_equal(dense(ours.rows()), dense(theirs.rows()))
 

@@ -116,8 +116,8 @@ def predict(
     reading: Any,
 ) -> None:
     """Label new samples, as CSV on standard output."""
-    from subspan.cli.applying import print_labels
     from subspan.cli.inputs import Request
+    from subspan.cli.predicting import print_labels
 
     print_labels(folder, Request(files, reading, cohort, scheduler=scheduler), novelty, not unchecked, device)
 
@@ -275,7 +275,7 @@ def impute(
     reading: Any,
 ) -> None:
     """Write every view with its gaps filled."""
-    from subspan.cli.applying import write_imputed
+    from subspan.cli.imputing import write_imputed
     from subspan.cli.inputs import Request
 
     write_imputed(folder, Request(files, reading, scheduler=scheduler), out, extension, not unchecked, force)

@@ -17,8 +17,8 @@ from subspan.arrays import Array
 from subspan.blocks import within_cores
 from subspan.errors import InputError, listed
 from subspan.estimators.intake import first_views, later_views
-from subspan.model_file import read_model, write_model
 from subspan.prepare.recipes import RECIPES
+from subspan.store import Saved, read_model, write_model
 from subspan.stream.history import STATUSES, History, statuses
 from subspan.views import Views, schema_of
 from subspan.views.frames import column_names
@@ -34,9 +34,15 @@ def estimator_class(method: str) -> type:
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Open a model that `save` wrote. No code in the file is run."""
-    cls, state = read_model(path, estimator_class)
-    model = cls()
-    vars(model).update(state)
+    return restored(read_model(path))
+
+
+def restored(saved: Saved) -> Any:
+    model = estimator_class(saved.method)()
+    vars(model).update(
+        {name: saved.parameters[name] for name in saved.parameters.keys() & model.get_params()}
+    )
+    vars(model).update(saved.state)
     return model
 
 
@@ -81,7 +87,7 @@ def spread(values: Array, copy_of: Array, empty: float = -1) -> Array:
 
 
 class Clusterer(ClusterMixin, BaseEstimator):
-    """Base of the estimators. Every attribute must be something that the model file can hold.
+    """Base of the estimators. What a fit leaves is saved only if `store.schema` lists it.
 
     Attributes
     ----------
@@ -155,10 +161,10 @@ class Clusterer(ClusterMixin, BaseEstimator):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, atomically; `subspan.load` opens it."""
         check_is_fitted(self)
-        state = dict(vars(self))
+        parameters = self.get_params(deep=False)
         if not isinstance(self.random_state, Integral):
-            state["random_state"] = None
-        write_model(path, self.method, state)
+            parameters["random_state"] = None
+        write_model(path, Saved.of(self.method, parameters, vars(self)))
 
     def _first_input(self, X: Any, mask: Any) -> Views:
         """The views of a `fit`, checked. Changes nothing: call `_remember_input` once the fit has worked."""

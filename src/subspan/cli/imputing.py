@@ -1,15 +1,15 @@
-"""`subspan predict` and `subspan impute`, which write block by block and leave the run as it is."""
+"""`subspan impute`, which writes block by block."""
 
 import re
-import sys
 import tempfile
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack
 from contextvars import Context
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,55 +19,19 @@ from subspan.atomic import atomic_write
 from subspan.blocks import row_blocks
 from subspan.cli.console import say
 from subspan.cli.inputs import Input, Request, opened
-from subspan.cli.labels import with_names
 from subspan.cli.models import need, open_model, scale_keyword
 from subspan.errors import InputError, listed, warn
 from subspan.estimators.base import check_choice
 from subspan.io.files import stem_and_suffix
+from subspan.io.names import escape
 from subspan.io.writers import VIEW_WRITERS, write_csv
 from subspan.progress import track
 from subspan.views import Views, ViewSchema
+from subspan.views.categories import OneHot, category_frame
 
-T = TypeVar("T")
 _Impute = Callable[[Views], dict[str, Any]]
 
 _BLOCK_CELLS = 2**23
-
-
-def _by_block(function: Callable[[Input], T], given: Input, cells: int, description: str) -> Iterator[T]:
-    """`function` of parts whose results, at `cells` numbers a row, are small. Cohorts are judged whole."""
-    blocks = row_blocks(given.views.n_samples, cells, _BLOCK_CELLS)
-    if given.cohort or len(blocks) == 1:
-        return iter([function(given)])
-    # In a fresh context the estimator draws no progress bar of its own for each part.
-    return (Context().run(function, given.subset(rows)) for rows in track(blocks, description, len(blocks)))
-
-
-def print_labels(
-    folder: Path, request: Request, novelty: bool, check_scale: bool, device: str | None
-) -> None:
-    model, reading = open_model(folder, device)
-    if novelty:
-        need(model, "novelty_score", "score novelty")
-    with opened(request.inheriting(reading), model) as given:
-        label = partial(_labels, model, novelty, scale_keyword(model, check_scale))
-        for number, table in enumerate(_by_block(label, given, 32 + model.n_clusters_, "Labelling")):
-            table = with_names(table.round(4), "cluster", model.cluster_names_)
-            write_csv(sys.stdout.buffer, table, header=not number)
-    sys.stdout.buffer.flush()
-
-
-def _labels(model: Any, novelty: bool, keywords: dict[str, Any], block: Input) -> pd.DataFrame:
-    views = block.views
-    if not model.offers("predict_proba"):
-        return pd.DataFrame({"cluster": model.predict(views), "confidence": np.nan}, views.ids)
-    shares, has_data = model.predict_proba(views, **block.cohort, **keywords), views.has_data
-    best = model.cluster_ids_[shares.argmax(axis=1)]
-    confidence = np.where(has_data, shares.max(axis=1).astype(float), 0)
-    table = pd.DataFrame({"cluster": np.where(has_data, best, -1), "confidence": confidence}, views.ids)
-    return (
-        table.assign(novelty=model.novelty_score(views, **block.cohort).astype(float)) if novelty else table
-    )
 
 
 def write_imputed(
@@ -122,6 +86,16 @@ def _file_names(views: list[ViewSchema], extension: str) -> list[str]:
 def _write_views(
     impute: _Impute, given: Input, views: list[ViewSchema], paths: list[Path], extension: str
 ) -> None:
+    # A table shows categories as they came; an array can hold only their 0/1 features.
+    columns = {
+        view.name: view.values.columns
+        for view in given.views
+        if isinstance(view.values, OneHot) and extension != "npy"
+    }
+    views = [
+        replace(view, features=np.array(columns[view.name])) if view.name in columns else view
+        for view in views
+    ]
     with ExitStack() as stack:
         files = [stack.enter_context(atomic_write(path)) for path in paths]
         writers = {
@@ -129,10 +103,15 @@ def _write_views(
             for view, file in zip(views, files, strict=True)
         }
         cells = sum(view.row_shape[0] for view in views) * (4 if extension == "csv" else 1)
-        parts = _by_block(lambda part: (part.views.ids, impute(part.views)), given, cells, "Filling gaps")
-        for ids, filled in parts:
-            for name, add_rows in writers.items():
-                add_rows(ids, dense(filled[name]))
+        blocks = row_blocks(given.views.n_samples, cells, _BLOCK_CELLS)
+        for part in map(given.views.subset, track(blocks, "Filling gaps", len(blocks))):
+            # In a fresh context the estimator draws no progress bar of its own for each part.
+            filled = Context().run(impute, part)
+            for view in (view for view in part if view.name in writers):
+                rows = dense(filled[view.name])
+                if view.name in columns and (frame := category_frame(view, rows)) is not None:
+                    rows = (frame.apply(escape) if extension == "csv" else frame).to_numpy(object)
+                writers[view.name](part.ids, rows)
 
 
 def _write_archive(
