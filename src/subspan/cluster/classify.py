@@ -1,6 +1,6 @@
 """Labelling any row by the fitted rows that match it best."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,14 +12,13 @@ from subspan.cluster.link import best_matches, edge_weights, neighbor_count
 from subspan.cluster.space import SampleGraph, Space
 from subspan.graph.neighbors import directed_graph, nearest
 from subspan.prepare.preprocessor import Preprocessor
-from subspan.records import record
 from subspan.views import Views, sample_digests
 
 MOST_ANCHORS = 6000
 _TRUST_IN_GUESSES = 0.3
 
 
-@record("anchors")
+@dataclass(frozen=True, eq=False)
 class Classifier:
     """Labelled rows in a space. Labels are places in the model's list of clusters."""
 

@@ -1,19 +1,20 @@
 """A Gaussian subspace per cluster and view, which labels most rows of a large input without a search."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.special import softmax
 
 from subspan.arrays import Array, squared_norms
 from subspan.blocks import map_blocks
 from subspan.cluster.embed import Embedding
-from subspan.records import record
 
 _RANK = 10
 _FITTED_ROWS = 600
 _TOLERATED_DISAGREEMENT = 0.005
 
 
-@record("subspaces")
+@dataclass(frozen=True, eq=False)
 class Gaussians:
     """Per view, log-likelihood = |x @ axes - shifts|^2, summed per cluster, + x @ slopes + intercepts."""
 

@@ -1,17 +1,18 @@
 """Factor analysis with missing views: one latent per sample generates all of its views."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from subspan.arrays import Array, unit_rows
 from subspan.cluster.embed import Embedding
 from subspan.linalg.low_rank import principal_axes
-from subspan.records import record
 from subspan.views import first_of_each_view
 
 _FITTED_ROWS = 4000
 
 
-@record("factors")
+@dataclass(frozen=True, eq=False)
 class Factors:
     """view v = mean_v + latent @ loadings_v + noise of variance noise_v, for a standard normal latent."""
 

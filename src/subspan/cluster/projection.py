@@ -1,6 +1,6 @@
 """Projections: maps from a view's rows to unit vectors whose inner products are similarities."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,12 +10,11 @@ from subspan.arrays import Array, Matrix, squared_norms, unit_rows
 from subspan.cluster.geometry import GEOMETRIES
 from subspan.linalg.low_rank import principal_axes
 from subspan.prepare.recipes import Preparation, column_moments, fit_preparation, without_wild_rows
-from subspan.records import record
 from subspan.views import View
 from subspan.views.identity import row_digests
 
 
-@record("lens")
+@dataclass(frozen=True, eq=False)
 class Projection:
     """One view's preparation, principal axes and their gains."""
 

@@ -17,11 +17,10 @@ from subspan.cluster.link import Matches, link, neighbor_count
 from subspan.cluster.projection import Projection, fit_projection
 from subspan.cluster.weigh import view_weights
 from subspan.linalg.low_rank import principal_axes
-from subspan.records import record
 from subspan.views import Views
 
 
-@record("space")
+@dataclass(frozen=True, eq=False)
 class Space:
     """How a model compares samples."""
 

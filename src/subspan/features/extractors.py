@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from scipy import sparse
@@ -14,7 +14,6 @@ from subspan.features.checkpoint import Checkpoint, checkpoint
 from subspan.features.encoder import encode_images, encode_texts
 from subspan.features.stacks import value_range, working_shape
 from subspan.features.text import count_terms, extended_vocabulary, vocabulary
-from subspan.records import record
 from subspan.spelling import setting
 from subspan.views import View, Views
 
@@ -32,7 +31,7 @@ _IMAGE_VIEWS = {
 _FUNCTIONS = _IMAGE_VIEWS["default"] | _IMAGE_VIEWS["paper"]
 
 
-@record("extractor")
+@dataclass(frozen=True, eq=False)
 class Extractor:
     """One numeric view, made from the view called `source`."""
 
@@ -63,7 +62,7 @@ class Extractor:
         return _FUNCTIONS[self.kind](rows, self.shape)
 
 
-@record("extractors")
+@dataclass(frozen=True, eq=False)
 class Extractors:
     """The numeric views that a model makes of its image and text views."""
 

@@ -1,7 +1,7 @@
 """The generative part after the fit: a later row's latent, and its missing views in their own units."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,13 +13,12 @@ from subspan.cluster.projection import Projection
 from subspan.gmpmvc.clustering import solver_rows
 from subspan.gmpmvc.solver import Settings, Solution
 from subspan.linalg.low_rank import principal_axes
-from subspan.records import record
 from subspan.views import View, Views
 
 _LEAST_NOISE = 0.05
 
 
-@record("gmpmvc_generator")
+@dataclass(frozen=True, eq=False)
 class Generator:
     """The solver's H P, read as a factor model so that a row with few views still has a sound latent."""
 

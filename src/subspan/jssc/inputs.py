@@ -1,5 +1,7 @@
 """Turning a view's rows into the network's input: float32 rows or images whose entries are about 1."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
@@ -7,12 +9,11 @@ from subspan.arrays import Array, Matrix, unit_rows
 from subspan.features import local_contrast, pixels
 from subspan.features.stacks import working_shape
 from subspan.prepare.recipes import Preparation, choose_recipe, fit_preparation
-from subspan.records import record
 
 _TABLE_WIDTH, _PRINCIPAL = 255, 191
 
 
-@record("jssc_image_input")
+@dataclass(frozen=True, eq=False)
 class ImageInput:
     recipe: str
     shape: tuple[int, ...]
@@ -45,7 +46,7 @@ def upright(images: Array) -> Array:
     return low + (high - low) * (sources - left).astype(np.float32)
 
 
-@record("jssc_table_input")
+@dataclass(frozen=True, eq=False)
 class TableInput:
     preparation: Preparation
     axes: Array

@@ -16,7 +16,6 @@ from subspan.jssc.inputs import ImageInput, TableInput, table_input
 from subspan.jssc.network import PRESETS, preset_for
 from subspan.jssc.pseudo_labels import best_input, count_clusters, pseudo_labels
 from subspan.jssc.subspaces import features, whitened, whitening
-from subspan.records import record
 from subspan.views.identity import row_digests
 
 _DEFAULT_EPOCHS = 20
@@ -39,7 +38,7 @@ class Settings:
     eta2: float
 
 
-@record("jssc_backbone")
+@dataclass(frozen=True, eq=False)
 class Backbone:
     """What `fit` learns and no update changes."""
 
@@ -56,7 +55,7 @@ class Backbone:
         return features(codes, self.bases, self.penalty, self.alpha)
 
 
-@record("jssc_model")
+@dataclass(frozen=True, eq=False)
 class Model:
     backbone: Backbone
     axes: Array

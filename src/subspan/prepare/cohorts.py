@@ -1,17 +1,16 @@
 """The correction of a cohort (a site, an instrument) that is shifted or rescaled against the others."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
 from subspan.arrays import Array, Matrix, dense, stack_rows
-from subspan.records import record
 from subspan.views import View, Views
 
 
-@record("correction")
+@dataclass(frozen=True, eq=False)
 class Correction:
     """corrected = rows * gain + offset, column by column. Counts have no offset, so zeros stay zeros."""
 

@@ -1,7 +1,7 @@
 """The way from a caller's rows to numeric views: extractors, then cohort corrections."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -11,7 +11,6 @@ from subspan.errors import listed, warn
 from subspan.features import Extractors
 from subspan.prepare.cohorts import Corrections, corrected
 from subspan.prepare.matching import FEWEST_ROWS, MOST_ROWS, fit_corrections
-from subspan.records import record
 from subspan.views import View, Views
 from subspan.views.sampling import draw
 
@@ -20,7 +19,7 @@ T = TypeVar("T")
 IMAGE_CELLS = 5000
 
 
-@record("preprocessor")
+@dataclass(frozen=True, eq=False)
 class Preprocessor:
     """Everything that happens to rows before they are embedded."""
 

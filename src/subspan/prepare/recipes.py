@@ -1,12 +1,13 @@
 """Telling what kind of numbers a view holds, and putting them on a scale where distances mean something."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import sparse
 
 from subspan import tuning
 from subspan.arrays import Array, Matrix, scale_rows, unit_rows
 from subspan.errors import InputError
-from subspan.records import record
 
 RECIPES = ("text", "counts", "magnitudes", "measurements", "embedding", "image", "none")
 PROFILE = "profile"
@@ -15,7 +16,7 @@ _NON_NEGATIVE = ("text", "counts")
 _SAMPLED_CELLS = 50_000
 
 
-@record("preparation")
+@dataclass(frozen=True, eq=False)
 class Preparation:
     """A recipe with the statistics that it learned. Sparse rows stay sparse, and are not centred."""
 

@@ -5,6 +5,7 @@ it was, while other units move the noise along with them, or keep the pattern am
 """
 
 from collections.abc import Container, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
@@ -13,7 +14,6 @@ from subspan.arrays import Array, Matrix, dense, squared_norms
 from subspan.errors import InputError, listed
 from subspan.linalg.low_rank import principal_axes
 from subspan.prepare.recipes import column_moments
-from subspan.records import record
 from subspan.spelling import setting
 from subspan.views import View, Views
 
@@ -30,7 +30,7 @@ _SAME_PATTERN = 0.7
 """Rows keep the fit's pattern if its axes hold this share of the excess variance that they held then."""
 
 
-@record("count_scale")
+@dataclass(frozen=True, eq=False)
 class CountScale:
     """What rows of counts look like, whatever their depth."""
 
@@ -51,7 +51,7 @@ class CountScale:
         return ""
 
 
-@record("value_scale")
+@dataclass(frozen=True, eq=False)
 class ValueScale:
     """How large a view's values and their noise are. A range is a low, the median and a high quantile."""
 

@@ -1,7 +1,7 @@
 """Cluster ids that are never reused, the events that link them, and what each batch held."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,6 @@ import pandas as pd
 
 from subspan.arrays import Array
 from subspan.errors import InputError, listed
-from subspan.records import record
 
 Event = tuple[int, str, int, int, int]
 """(batch, kind, cluster, the cluster that it left or joined or -1, size).
@@ -22,7 +21,7 @@ Tally = tuple[int, int, int, int]
 STATUSES = ("known", "new", "doubtful", "no data")
 
 
-@record("history")
+@dataclass(frozen=True, eq=False)
 class History:
     """Each method that records an event returns a new history."""
 

@@ -1,15 +1,16 @@
 """The bounded sample of rows from which a model goes on learning."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from subspan.arrays import Array, Matrix
 from subspan.cluster.classify import identities, place_in_cluster
-from subspan.records import record
 from subspan.stream.tuning import FEWEST_PER_CLUSTER, MOST_HELD, ROWS_IN_ALL, ROWS_PER_CLUSTER
 from subspan.views import View, Views, distinct_rows, first_of_each_view
 
 
-@record("memory")
+@dataclass(frozen=True, eq=False)
 class Memory:
     """Numeric rows as they came, cohorts corrected: a new class may lie outside any learned space."""
 

@@ -1,7 +1,7 @@
 """The state of the default estimator. Everything that changes a model returns a new one."""
 
 from collections.abc import Hashable
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,6 @@ from subspan.cluster.classify import Classifier, identities
 from subspan.cluster.impute import Imputer
 from subspan.prepare.preprocessor import Preprocessor
 from subspan.prepare.scale import CountScale, ValueScale
-from subspan.records import record
 from subspan.stream.history import History, Tally
 from subspan.stream.memory import Memory
 from subspan.stream.novelty import Novelty
@@ -26,7 +25,7 @@ def _no_digests() -> Array:
     return np.empty(0, np.uint64)
 
 
-@record("outcome")
+@dataclass(frozen=True, eq=False)
 class Outcome:
     """What the last fit or batch gave each of its rows."""
 
@@ -53,7 +52,7 @@ class Outcome:
         )
 
 
-@record("levels")
+@dataclass(frozen=True, eq=False)
 class Levels:
     """The partitions that the fit gave its rows."""
 
@@ -70,7 +69,7 @@ class Levels:
         return replace(self, ids=self.ids[kept], digests=self.digests[kept], labels=labels)
 
 
-@record("model")
+@dataclass(frozen=True, eq=False)
 class Model:
     preprocessor: Preprocessor
     classifier: Classifier

@@ -7,7 +7,7 @@ embedded ones, because learned axes fit the rows that they came from better than
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -16,14 +16,13 @@ from subspan.arrays import Array, Matrix, dense, one_hot, scale_rows, squared_no
 from subspan.cluster.classify import place_in_cluster
 from subspan.cluster.prototypes import FEWEST_IN_A_MEAN
 from subspan.prepare.recipes import Preparation, fit_preparation
-from subspan.records import record
 from subspan.stream.tuning import FALSE_ALARMS, REFERENCES
 from subspan.views import Views
 
 _NEAREST = 3
 
 
-@record("references")
+@dataclass(frozen=True, eq=False)
 class References:
     """Some prepared rows of one view, with their clusters."""
 
@@ -85,7 +84,7 @@ class References:
         return np.sqrt(squared_distances(rows, self.centre[None])[:, 0] + 0.1 * self.radius)
 
 
-@record("novelty")
+@dataclass(frozen=True, eq=False)
 class Novelty:
     """Labels are places in the model's list of clusters."""
 

@@ -11,7 +11,6 @@ from scipy import sparse
 
 from subspan.arrays import Array, Matrix, stack_rows
 from subspan.blocks import is_dask, map_blocks, row_blocks
-from subspan.records import record
 from subspan.views.remote import map_remote
 
 T = TypeVar("T")
@@ -44,7 +43,7 @@ class Table:
     order: Any = field(default=None, kw_only=True)
 
 
-@record("view_schema")
+@dataclass(frozen=True, eq=False)
 class ViewSchema:
     """What a model remembers of a view's form."""
 
