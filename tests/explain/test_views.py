@@ -81,6 +81,7 @@ def test_depth_and_length_are_flagged_only_where_they_differ_much():
     views = {
         "deep": rng.poisson((5 + 10 * labels)[:, None], (120, 40)),
         "alike": rng.poisson((100 + 5 * labels)[:, None], (120, 40)),
+        "panel": rng.random((120, 60)) < (0.02 + 0.08 * labels)[:, None],
         "text": np.array(["some words " * (2 + 5 * label) for label in labels], object),
     }
     found = explain.artifacts(views, labels).query("cluster == 1")

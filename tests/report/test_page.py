@@ -118,7 +118,8 @@ class CountedRows:
 def test_a_million_rows_give_a_small_file_from_a_sample(report, tmp_path):
     model, source, rows = SubspaceClustering(3).fit(VIEWS[0]), CountedRows(), np.arange(1_000_000)
     table = pd.DataFrame({"id": rows, "cluster": model.labels_[rows % 150], "confidence": 0.9})
-    text, _ = report(model, Views((View("view0", source, rows),), rows), table=table)
+    checked = Views((View("view0", source, rows),), rows, digests=rows.astype(np.uint64))
+    text, _ = report(model, checked, table=table)
     assert re.search(r"shows a sample of [\d,]+ of the 1,000,000 rows", text)
     assert (tmp_path / "report.html").stat().st_size < 10_000_000
     assert source.n_read < 35_000
@@ -180,3 +181,22 @@ def test_an_exported_model_is_refused(report, tmp_path):
     SubspaceClustering(3).fit(VIEWS).export(tmp_path / "small.subspan")
     with pytest.raises(subspan.InputError, match="exported"):
         report(subspan.load(tmp_path / "small.subspan"))
+
+
+def test_each_level_has_its_evidence_and_the_command_that_switches_to_it(report):
+    rng = np.random.default_rng(0)
+    centres = 4 * rng.standard_normal((3, 1, 20)) + rng.standard_normal((3, 3, 20))
+    data = np.repeat(centres.reshape(9, 20), 30, axis=0) + 0.3 * rng.standard_normal((270, 20))
+    model = SubspaceClustering().fit(data)
+    chosen, other, *_ = model.levels_
+    text, _ = report(model, data, run="my run")
+    assert f"{chosen} clusters in use score" in text
+    assert f"subspan edit 'my run' --clusters {other}" in text
+    text, _ = report(model.recut(other), run="my run")
+    assert f"{other} clusters in use" in text
+    assert f"--clusters {chosen}" in text
+
+
+def test_noise_is_called_weak(report):
+    noise = np.random.default_rng(0).standard_normal((100, 10))
+    assert "The structure is weak" in report(SubspaceClustering().fit(noise), noise)[0]

@@ -17,6 +17,8 @@ _LARGE_EFFECT = 0.5
 # In every real data set, kinds of sample differ a little in their totals.
 _LEAST_RATIO = 1.25
 _FEWEST_COUNTED_COLUMNS = 20
+# Reads cut to 0 and 1 still have a depth. A panel of mutations or of categories has none.
+_FEWEST_BINARY_COLUMNS = 1000
 _MOST_CELLS = 2_000_000
 _ROWS = (500, 5000)
 _COLUMNS = ["cluster", "view", "check", "feature", "inside", "outside", "effect"]
@@ -108,19 +110,22 @@ def _checks(views: Views, view: View, codes: Array) -> Iterator[pd.DataFrame]:
         return
     rows = rows.astype(float)
     cells = rows.data if sparse.issparse(rows) else rows
+    observed = 1
     if (gaps := np.isnan(cells)).any():
         cells[gaps] = 0
         gaps = sparse.csr_array((gaps, rows.indices, rows.indptr), rows.shape) if gaps.ndim == 1 else gaps
+        observed = 1 - gaps.mean(axis=1)
         yield _by_rank(gaps.sum(axis=1) / rows.shape[1], codes, np.mean).assign(check=CELLS)
         worst = _by_gaps(gaps, codes)
         names = worst["feature"] if view.features is None else view.features[worst["feature"]]
         yield worst.assign(check=COLUMN, feature=np.asarray(names, object))
     if _are_counts(rows, cells):
-        yield _by_size(rows.sum(axis=1), codes).assign(check=DEPTH)
+        yield _by_size(rows.sum(axis=1) / np.maximum(observed, 1e-9), codes).assign(check=DEPTH)
 
 
 def _are_counts(rows: Matrix, cells: Array) -> bool:
-    if cells.min(initial=0) < 0 or rows.shape[1] < _FEWEST_COUNTED_COLUMNS:
+    fewest = _FEWEST_BINARY_COLUMNS if np.isin(cells, (0, 1)).all() else _FEWEST_COUNTED_COLUMNS
+    if cells.min(initial=0) < 0 or rows.shape[1] < fewest:
         return False
     return (cells.max(initial=0) > 2 and not (cells % 1).any()) or recipe_of(rows) in ("counts", "text")
 

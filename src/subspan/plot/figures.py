@@ -16,6 +16,7 @@ from subspan.plot.axes import LABEL_BOX, prepared
 from subspan.plot.flow import flow, level_in_use
 from subspan.plot.marks import (
     BATCH_COLORS,
+    COUNT_TICKS,
     INK,
     cluster_changes,
     color,
@@ -68,7 +69,10 @@ def k_evidence(model: Any, ax: "Axes | None" = None) -> "Axes":
     table = _recorded(
         model, "k_evidence_", "Only a fit with n_clusters='auto' weighs the number of clusters."
     )
-    ax = prepared(ax, xlabel="Number of clusters", ylabel="Score", counts=True)
+    ax = prepared(ax, xlabel="Number of clusters", ylabel="Score", xscale="log")
+    ticks = [tick for tick in COUNT_TICKS if tick <= table["n_clusters"].max()]
+    ax.set_xticks(ticks, map(str, ticks))
+    ax.minorticks_off()
     ax.plot(table["n_clusters"], table["score"], ".-", color=INK)
     chosen = table[table["chosen"]]
     ax.plot(chosen["n_clusters"], chosen["score"], "o", color=color(1), markersize=10, label="chosen")

@@ -37,6 +37,7 @@ _PALE = (
 )
 _MOST_CURVES = 12
 
+COUNT_TICKS = (1, 2, 3, 5, 10, 20, 50, 100, 200, 500, 1000)
 INK = "#334155"
 BATCH_COLORS = {"known": "#A8B5C4", "new": INK, "doubtful": "#DDAA33"}
 

@@ -8,6 +8,7 @@ import pandas as pd
 from subspan.explain.outcomes import numbers_at_risk
 from subspan.plot.marks import (
     BATCH_COLORS,
+    COUNT_TICKS,
     INK,
     cluster_changes,
     color,
@@ -106,7 +107,9 @@ def _evidence(table: pd.DataFrame) -> Chart:
         mode="markers",
         marker={"color": color(1), "size": 15},
     )
-    return _chart([line, mark], "Number of clusters", "Score")
+    chart = _chart([line, mark], "Number of clusters", "Score")
+    chart["layout"]["xaxis"] |= {"type": "log", "tickmode": "array", "tickvals": COUNT_TICKS}
+    return chart
 
 
 def _timeline(batches: pd.DataFrame, changes: list[str]) -> Chart:
