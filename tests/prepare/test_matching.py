@@ -76,6 +76,13 @@ def test_faint_classes_in_the_same_mix_are_corrected(width, apart):
     assert np.abs(fix.apply(moved) - rows).mean() < 0.3
 
 
+def test_narrow_columns_of_noise_do_not_drown_the_classes():
+    reference, rows = 8 * np.eye(3, 12)[np.arange(45) % 3] + np.random.default_rng(0).random((2, 45, 12))
+    moved = rows + np.linspace(0, 3, 12)
+    (fix,) = fit_corrections(as_views(reference), as_views(moved), ["embedding"], 0)
+    assert np.abs(fix.apply(moved) - rows).mean() < 0.15
+
+
 def test_the_container_changes_nothing():
     moved = draw([30] * 4) + 3 * SHIFT
     assert_allclose(correction(moved, sparse.csr_array).offset, correction(moved).offset)

@@ -93,9 +93,10 @@ class _Pair:
         else:
             deviations = self.target.std(axis=0)
             typical = np.median(deviations[deviations > 0]) if deviations.any() else 1
-            # Where columns share a unit, those that barely vary are not blown up.
             self.unit = np.where(deviations > 0, deviations, typical)
-            self.unit = self.unit if recipe == "measurements" else np.maximum(self.unit, typical)
+            if recipe != "measurements":
+                # Where columns share a unit, the wide ones hold the classes, and narrow ones are noise.
+                self.unit = np.sqrt(np.maximum(self.unit / typical, 1)) * typical
             wider, errors = _spread_ratios(self.target, np.ones(len(self.target)), self.rows, np.ones(n))
             few = min(n, len(self.target), 200)
             noisier = np.log(column_noise(self.target[:few]) / column_noise(self.rows[:few]))
