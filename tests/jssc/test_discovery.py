@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from subspan.arrays import unit_rows
-from subspan.jssc.discovery import discover, merge, split
+from subspan.jssc.discovery import discover
 from subspan.metrics import accuracy
 
 
@@ -12,14 +12,12 @@ def draw(*classes):
     return unit_rows(np.eye(20)[truth] + 0.1 * noise), truth
 
 
-def test_splitting_stops_at_the_classes():
-    points, truth = draw(np.arange(200) % 5)
-    assert accuracy(truth, split(points, 0.1, 0)) == 1
-
-
-def test_merging_joins_the_parts_of_a_class():
-    points, truth = draw(np.repeat([0, 0, 1, 2, 2, 2], 30))
-    assert accuracy(truth, merge(points, np.repeat(np.arange(6), 30), 0.1)) == 1
+def test_new_classes_are_counted():
+    known = np.arange(120) % 3
+    points, truth = draw(known, np.arange(200) % 5 + 3)
+    labels, provisional = discover(points, known, None, 0)
+    assert accuracy(truth, labels) == 1
+    assert not provisional.any()
 
 
 @pytest.mark.parametrize("n_new", [None, 2])

@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from subspan import progress
 from subspan.arrays import Array
-from subspan.cluster.classify import fit_classifier, label_rows, vote_shares
+from subspan.cluster.classify import fit_classifier, identities, label_rows, vote_shares
 from subspan.cluster.fit import recipes_for
 from subspan.cluster.method import find_clusters
 from subspan.cluster.options import Options
@@ -30,7 +30,7 @@ from subspan.gmpmvc.solver import Settings, affinity, solve
 from subspan.io.objects import unpack
 from subspan.prepare.preprocessor import Preprocessor
 from subspan.stream.memory import remember
-from subspan.views import check_enough_rows, distinct_rows, in_callers_form, sample_digests
+from subspan.views import check_enough_rows, distinct_rows, in_callers_form
 
 
 class GMPMVC(Clusterer):
@@ -177,7 +177,7 @@ class GMPMVC(Clusterer):
         self._preprocessor, self._generator, self._classifier = (
             preprocessor,
             generator,
-            fit_classifier(first.graph, labels, digests=sample_digests(raw)),
+            fit_classifier(first.graph, labels, digests=identities(raw)),
         )
         self._memory = remember(sample, labels, np.zeros_like(labels), np.zeros(len(labels), bool))
         self.labels_, self.n_clusters_, self.sample_ids_ = spread(labels, copy_of), n_clusters, views.ids
