@@ -8,7 +8,7 @@ from subspan.graph.cut import cut
 from subspan.graph.neighbors import nearest, neighbor_graph
 from subspan.stream import births
 from subspan.stream.neighborhoods import Neighborhoods
-from subspan.stream.tuning import NEIGHBORS
+from subspan.stream.tuning import FALSE_ALARMS, NEIGHBORS
 
 MEMORY = 200
 """The most rows that the model keeps of a cluster."""
@@ -36,7 +36,16 @@ def discover(points: Array, known: Array, n_new: int | None, seed: int) -> tuple
     The default method's test tells which rows are new and, unless `n_new` does, how many classes they are.
     New clusters are numbered after the known ones.
     """
-    pinned = np.concatenate([known, np.full(len(points) - len(known), -1)])
-    around = Neighborhoods.of(*nearest(points, NEIGHBORS), pinned)
-    found = births.discover(around, n_new, seed)
-    return found.labels, ~around.settled & ~found.explained & (around.settled_share() < 0.25)
+    old, arrived = points[: len(known)], points[len(known) :]
+    closest, likeness = (found[:, 0] for found in nearest(old, 1, arrived))
+    odd = likeness < np.quantile(nearest(old, 1)[1], FALSE_ALARMS) if len(old) > 1 else np.ones(len(arrived), bool)
+    # In a flood of one class, its few remembered rows would be nobody's neighbours.
+    guesses = known[closest]
+    quotas = np.maximum(2 * np.bincount(known)[guesses], n_new or 0)
+    judged = np.append(np.ones(len(old), bool), odd | (place_in_cluster(guesses) < quotas))
+    pinned = np.append(known, np.full(len(arrived), -1))
+    around = Neighborhoods.of(*nearest(points[judged], NEIGHBORS), pinned[judged])
+    found = births.discover(around, n_new, seed, births.Clues(np.append(known, guesses)[judged]))
+    places = np.cumsum(judged) - 1
+    places[~judged] = nearest(points[judged], 1, points[~judged])[0][:, 0]
+    return found.labels[places], np.append(np.zeros(len(old), bool), odd) & ~found.explained[places]
