@@ -36,16 +36,22 @@ def discover(points: Array, known: Array, n_new: int | None, seed: int) -> tuple
     The default method's test tells which rows are new and, unless `n_new` does, how many classes they are.
     New clusters are numbered after the known ones.
     """
-    old, arrived = points[: len(known)], points[len(known) :]
-    closest, likeness = (found[:, 0] for found in nearest(old, 1, arrived))
-    odd = likeness < np.quantile(nearest(old, 1)[1], FALSE_ALARMS) if len(old) > 1 else np.ones(len(arrived), bool)
+    is_old, guesses, novelty = _first_look(points, known)
     # In a flood of one class, its few remembered rows would be nobody's neighbours.
-    guesses = known[closest]
-    quotas = np.maximum(2 * np.bincount(known)[guesses], n_new or 0)
-    judged = np.append(np.ones(len(old), bool), odd | (place_in_cluster(guesses) < quotas))
-    pinned = np.append(known, np.full(len(arrived), -1))
-    around = Neighborhoods.of(*nearest(points[judged], NEIGHBORS), pinned[judged])
-    found = births.discover(around, n_new, seed, births.Clues(np.append(known, guesses)[judged]))
+    sampled = place_in_cluster(guesses) < 3 * np.bincount(known)[guesses] + (n_new or 0)
+    judged = sampled | (novelty > 1)
+    around = Neighborhoods.of(*nearest(points[judged], NEIGHBORS), np.where(is_old, guesses, -1)[judged])
+    clues = births.Clues(guesses[judged], novelty[judged], exposure=1.0 * ~sampled[judged])
+    found = births.discover(around, n_new, seed, clues)
     places = np.cumsum(judged) - 1
     places[~judged] = nearest(points[judged], 1, points[~judged])[0][:, 0]
-    return found.labels[places], np.append(np.zeros(len(old), bool), odd) & ~found.explained[places]
+    return found.labels[places], (novelty > 1) & ~found.explained[places]
+
+
+def _first_look(points: Array, known: Array) -> tuple[Array, Array, Array]:
+    """Whether each row is old, the nearest old row's label, and its distance, which is 1 at their fringe."""
+    old, arrived = points[: len(known)], points[len(known) :]
+    closest, likeness = (found[:, 0] for found in nearest(old, 1, arrived))
+    fringe = np.quantile(1 - nearest(old, 1)[1], 1 - FALSE_ALARMS) if len(old) > 1 else 1
+    novelty = np.append(np.zeros(len(old)), (1 - likeness) / max(fringe, 1e-6))
+    return np.arange(len(points)) < len(old), np.append(known, known[closest]), novelty
