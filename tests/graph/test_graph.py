@@ -9,9 +9,7 @@ from scipy import sparse
 
 from subspan.arrays import unit_rows
 from subspan.datasets import make_subspaces
-from subspan.graph.cohesion import cohesion, smooth_signals
 from subspan.graph.cut import cost_for, cut
-from subspan.graph.moves import merged, polish
 from subspan.graph.neighbors import by_rank, largest, nearest, neighbor_graph
 from subspan.graph.spectral import eigenvectors
 from subspan.metrics import accuracy
@@ -73,16 +71,6 @@ def test_eigenvalues_match_a_dense_solver_also_when_they_repeat():
     assert_allclose(eigenvectors(graph, 10)[0], exact[:10], atol=2e-3)
 
 
-@given(seeds, st.integers(2, 5))
-def test_polishing_reports_its_cost_lowers_it_and_keeps_pinned_nodes(seed, k):
-    graph, start, movable = random_graph(seed, 40), np.arange(40) % k, np.arange(40) >= 10
-    cost = cost_for(graph)
-    labels, value = polish(graph, start, cost, np.random.default_rng(0), movable=movable)
-    assert value == pytest.approx(literal_cost(graph, labels, cost), abs=1e-4)
-    assert value < literal_cost(graph, start, cost)
-    assert_array_equal(labels[:10], start[:10])
-
-
 @pytest.mark.parametrize("seed", range(4))
 def test_a_cut_is_as_cheap_as_the_best_of_all(seed):
     graph = random_graph(seed, 10, 3)
@@ -100,18 +88,3 @@ def test_every_k_is_met_on_a_graph_in_pieces_with_a_lone_node(k):
 
 def test_a_dominant_cluster_is_not_halved():
     assert accuracy(np.repeat([0, 1, 2], [200, 15, 10]), cut(cliques(200, 15, 10), 3)) == 1
-
-
-def test_merging_without_a_cost_follows_the_links():
-    graph = cliques(5, 5, 5).tolil()
-    graph[0, 10] = graph[10, 0] = 0.1
-    assert accuracy(np.repeat([0, 1, 0], 5), merged(graph.tocsr(), np.repeat([0, 1, 2], 5), 2)) == 1
-
-
-def test_cohesion_of_a_chain_cut_in_two():
-    chain = sparse.diags_array([np.ones(39)] * 2, offsets=[-1, 1], format="csr", dtype=np.float32)
-    found = cohesion(chain, np.repeat([0, 1], 20), smooth_signals(chain, np.random.default_rng(0)))
-    assert_allclose(found.leak, 1 / 39, rtol=1e-4)
-    assert_allclose(found.links[0, 1], 2 / 39, rtol=1e-4)
-    assert_allclose(found.inner, 2 / 19, rtol=0.15)
-    assert found.necks[0, 1] == pytest.approx(1, abs=0.15)
