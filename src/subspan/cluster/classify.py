@@ -6,15 +6,17 @@ from functools import cached_property
 import numpy as np
 
 from subspan.arrays import Array, one_hot
+from subspan.cluster.centres import Centres, blend, fit_centres
 from subspan.cluster.embed import Embedding, embed
 from subspan.cluster.gaussians import Gaussians, fit_gaussians
-from subspan.cluster.link import best_matches, edge_weights, neighbor_count
+from subspan.cluster.link import best_matches, neighbor_count
 from subspan.cluster.space import SampleGraph, Space
-from subspan.graph.neighbors import directed_graph, nearest
+from subspan.graph.neighbors import by_rank, directed_graph, nearest
 from subspan.prepare.preprocessor import Preprocessor
 from subspan.views import Views, sample_digests
 
 MOST_ANCHORS = 6000
+_SIEVE_SHIFT = 12
 _TRUST_IN_GUESSES = 0.3
 
 
@@ -87,43 +89,58 @@ class Classifier:
     def judge(self, views: Views) -> tuple[Array, Array]:
         """(n, k) probabilities, all zero for a row with no data, and each row's fit to the subspaces."""
         points = embed(self.space.projections, views)
-        if self.subspaces is None:
-            shares, fit = np.empty((len(points), self.n_clusters), np.float32), np.zeros(len(points))
-            sure = np.zeros(len(points), bool)
-        else:
-            shares, sure, fit = self.subspaces.judge(points)
-        if not sure.all():
-            shares[~sure] = self._votes(points.subset(~sure))
+        shares, fit = self.judge_embedded(points)
         if self.digests is not None:
             # A row that was clustered keeps its label, which just outvotes the others.
-            rows = np.flatnonzero((places := places_of(identities(views), self.digests)) >= 0)
-            own = self.labels[places[rows]]
-            shares[rows, own] = np.maximum(
-                shares[rows, own], 1.05 * shares[rows].max(axis=1) * (shares[rows].argmax(axis=1) != own)
-            )
+            digests = identities(views)
+            rows = np.flatnonzero(self._maybe_seen[digests.astype(np.uint32) >> _SIEVE_SHIFT])
+            places = places_of(digests[rows], self.digests, self._digest_order)
+            rows, own = rows[places >= 0], self.labels[places[places >= 0]]
+            beaten = shares[rows].argmax(axis=1) != own
+            rows, own = rows[beaten], own[beaten]
+            shares[rows, own] = 1.05 * shares[rows].max(axis=1)
             shares[rows] /= shares[rows].sum(axis=1, keepdims=True)
-        shares[~points.mask.any(axis=1)] = 0
+        shares[~views.has_data] = 0
+        return shares, fit
+
+    def judge_embedded(self, points: Embedding) -> tuple[Array, Array]:
+        if self.subspaces is None:
+            return self._votes(points), np.zeros(len(points))
+        shares, sure, fit = self.subspaces.judge(points)
+        if not sure.all():
+            shares[~sure] = self._votes(points.subset(~sure))
         return shares, fit
 
     def _votes(self, points: Embedding) -> Array:
         unsigned, weights = self.space.unsigned, points.mask * self.space.weights
-        count = neighbor_count(len(self.completed), self.n_clusters)
-        queries = points.padded()
+        weights = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)
+        count, rows = neighbor_count(len(self.completed), self.n_clusters), points.padded()
         if unsigned:
-            found, scores = best_matches(self.completed, queries, points, weights, True, count)
+            found = best_matches(self.completed, rows, points, weights, True, count)[0]
         else:
             # An anchor that is close to everything is marked down, so that hubs do not collect all the votes.
-            queries = np.hstack([queries * points.per_column(weights), -weights / 2], dtype=np.float32)
-            found, scores = nearest(self._with_hubness, count, queries)
-            scores += (self._with_hubness[found, -weights.shape[1] :] * weights[:, None]).sum(axis=2) / 2
-        votes = np.tile(edge_weights(found.shape[1], unsigned), (len(points), 1))
-        # A fitted row finds itself, and then keeps its label: it just outvotes all the others.
-        rows, best = np.arange(len(points)), scores.argmax(axis=1)
-        itself = scores[rows, best] > (1 - 2e-6) * weights.sum(axis=1)
-        itself &= (self.mask[found[rows, best]] == points.mask).all(axis=1)
-        votes[itself, best[itself]] = 1.05 - votes[itself, best[itself]]
-        shares = (directed_graph(found, votes, len(self.completed)) @ one_hot(self.anchor_labels)).toarray()
-        return shares / shares.sum(axis=1, keepdims=True)
+            queries = np.hstack([rows * points.per_column(weights), -weights / 2], dtype=np.float32)
+            found = nearest(self._with_hubness, count, queries)[0]
+        edges = directed_graph(found, by_rank(found.shape[1], 1 if unsigned else 2), len(self.completed))
+        votes = (edges @ one_hot(self.anchor_labels, self.n_clusters)).toarray()
+        return votes if unsigned else blend(votes, self._centres.shares(rows, weights))
+
+    @cached_property
+    def _centres(self) -> Centres:
+        return fit_centres(self.completed, self.anchors.columns, self.space.weights, self.anchor_labels)
+
+    @cached_property
+    def _maybe_seen(self) -> Array:
+        """A sieve on some bits of the hashes, which spares nearly all new rows a search."""
+        assert self.digests is not None
+        sieve = np.zeros(2 ** (32 - _SIEVE_SHIFT), bool)
+        sieve[self.digests.astype(np.uint32) >> _SIEVE_SHIFT] = True
+        return sieve
+
+    @cached_property
+    def _digest_order(self) -> Array:
+        assert self.digests is not None
+        return np.argsort(self.digests, kind="stable")
 
     @cached_property
     def _completed_parts(self) -> list[Array]:
@@ -161,11 +178,11 @@ def place_in_cluster(labels: Array) -> Array:
     return places
 
 
-def places_of(wanted: Array, keys: Array) -> Array:
-    """Where each wanted value first is in `keys`, or -1."""
+def places_of(wanted: Array, keys: Array, order: Array | None = None) -> Array:
+    """Where each wanted value first is in `keys`, or -1. `order` sorts the keys, if that is at hand."""
     if len(keys) == 0:
         return np.full(len(wanted), -1)
-    order = np.argsort(keys, kind="stable")
+    order = np.argsort(keys, kind="stable") if order is None else order
     places = order[np.searchsorted(keys, wanted, sorter=order).clip(max=len(keys) - 1)]
     return np.where(keys[places] == wanted, places, -1)
 
@@ -184,6 +201,15 @@ def fit_classifier(
     return Classifier(linked.space, completed[kept], points.mask[kept], labels[order], subspaces, digests)
 
 
+def best_of(shares: Array) -> tuple[Array, Array]:
+    """The column of each row's largest share, and that share. `argmax` is slow across whole columns."""
+    top = shares.max(axis=1, initial=0)
+    if shares.flags.c_contiguous:
+        return shares.argmax(axis=1), top
+    countdown = np.arange(shares.shape[1], 0, -1, dtype=np.min_scalar_type(shares.shape[1]))
+    return shares.shape[1] - ((shares == top[:, None]) * countdown).max(axis=1).astype(np.intp), top
+
+
 def label_rows(
     preprocessor: Preprocessor, classifier: Classifier, views: Views
 ) -> tuple[Array, Array, Array]:
@@ -191,8 +217,7 @@ def label_rows(
 
     def label_block(block: Views) -> tuple[Array, Array, Array]:
         shares, fit = classifier.judge(block)
-        best = shares.argmax(axis=1)
-        confidence = shares[np.arange(len(best)), best]
+        best, confidence = best_of(shares)
         return np.where(confidence > 0, best, -1), confidence, fit
 
     blocks = preprocessor.map(label_block, views, "Labelling", 8 * classifier.n_clusters)
@@ -212,6 +237,12 @@ def neighbors_within(linked: SampleGraph, count: int) -> tuple[Array, Array]:
 
 
 def vote_shares(linked: SampleGraph, labels: Array) -> Array:
-    """The share of each row's edges that stay in its cluster."""
+    """How sure each sample's label is, by the votes of its neighbours and of the clusters' centres."""
     votes = linked.affinity @ one_hot(labels)
-    return np.asarray(votes[np.arange(len(labels)), labels]).ravel() / np.maximum(votes.sum(axis=1), 1e-12)
+    rows, space = np.arange(len(labels)), linked.space
+    own = np.asarray(votes[rows, labels]).ravel() / np.maximum(votes.sum(axis=1), 1e-12)
+    if space.unsigned:
+        return own
+    centres = fit_centres(linked.completed, linked.embedding.columns, space.weights, labels)
+    weights = np.broadcast_to(space.weights, linked.embedding.mask.shape)
+    return blend(own, centres.shares(linked.completed, weights)[rows, labels])

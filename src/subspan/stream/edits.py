@@ -9,7 +9,10 @@ import pandas as pd
 from subspan.arrays import Array
 from subspan.cluster.classify import identities
 from subspan.errors import InputError, listed
+from subspan.features.extractors import Extractor, Extractors
+from subspan.prepare.preprocessor import Preprocessor
 from subspan.stream.history import History
+from subspan.stream.memory import Memory
 from subspan.stream.model import Model
 from subspan.stream.start import novelty_of, rebuilt
 
@@ -78,7 +81,14 @@ def forget(model: Model, ids: Array) -> Model:
     )
     space = model.classifier.space
     return replace(
-        rebuilt(model.preprocessor, memory, history, space.geometry, space.weights, model.seed),
+        rebuilt(
+            _without_unused_terms(model.preprocessor, memory),
+            memory,
+            history,
+            space.geometry,
+            space.weights,
+            model.seed,
+        ),
         tallies=model.tallies,
         learned=model.learned,
         provisional=model.provisional,
@@ -88,6 +98,19 @@ def forget(model: Model, ids: Array) -> Model:
         watched={cluster: link for cluster, link in model.watched.items() if cluster in history.live},
         known=np.setdiff1d(model.known, gone),
     )
+
+
+def _without_unused_terms(preprocessor: Preprocessor, memory: Memory) -> Preprocessor:
+    """A term that only forgotten texts had may be a name. Its column stays, under a name that is no term."""
+
+    def blanked(extractor: Extractor) -> Extractor:
+        if extractor.terms is None:
+            return extractor
+        used = memory.rows[memory.names.index(extractor.name)].sum(axis=0) > 0
+        blanks = np.array([f"#{column}" for column in range(len(used))], object)
+        return replace(extractor, terms=np.where(used, extractor.terms, blanks))
+
+    return replace(preprocessor, extractors=Extractors(tuple(map(blanked, preprocessor.extractors.derived))))
 
 
 def _among(held: Array, ids: Array) -> Array:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from subspan.arrays import Array
-from subspan.cluster.classify import fit_classifier, identities, neighbors_within
+from subspan.cluster.classify import fit_classifier, identities, neighbors_within, vote_shares
 from subspan.cluster.method import find_clusters
 from subspan.cluster.options import Options
 from subspan.cluster.space import SampleGraph, relink
@@ -189,7 +189,7 @@ def _outcome(
     """The pool's results for the rows that are in it, and the new model's for the rest of a large batch."""
     ids, rows, novelty = verdict.ids, pool.rows, np.where(verdict.explained, 0, pool.novelty)
     labels = np.append(ids, -1)[places]
-    confidence = np.append(around.agreement(renumbered(ids)) * trust(novelty), 0)[places]
+    confidence = np.append(vote_shares(verdict.graph, renumbered(ids)) * trust(novelty), 0)[places]
     doubtful = np.append(novelty > 1, False)[places]
     if len(rest := np.flatnonzero((places < 0) & views.has_data)):
         others = assign(model, views.subset(rest))

@@ -126,9 +126,8 @@ def pooled(model: Model, arrivals: Arrivals) -> Pool:
 def _with_new_terms(
     preprocessor: Preprocessor, memory: Memory, arrivals: Arrivals
 ) -> tuple[Preprocessor, Memory, Views]:
-    """All three after the vocabulary has gained the terms that two arrivals share or a doubtful one has."""
+    """All three after the vocabulary has gained the terms that two arrivals share."""
     extractors = preprocessor.extractors.extended(arrivals.raw)
-    extractors = extractors.extended(arrivals.raw.subset(arrivals.novelty > 1), fewest=1)
     if extractors is preprocessor.extractors:
         return preprocessor, memory, arrivals.numeric
     preprocessor = replace(preprocessor, extractors=extractors)

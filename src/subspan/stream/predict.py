@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from subspan.arrays import Array
-from subspan.cluster.classify import identities
+from subspan.cluster.classify import best_of, identities
 from subspan.prepare.scale import check_scales
 from subspan.stream.batch import Batch
 from subspan.stream.model import Model, Outcome
@@ -36,8 +36,8 @@ def assessed(model: Model, views: Views, among: Array | None = None) -> tuple[Ou
     """`assign`, and each row's novelty."""
 
     def assess(block: Views) -> tuple[Array, Array, Array]:
-        best, shares = _best(model, block, among)
-        return best, shares[np.arange(len(best)), best], model.novelty.of(block, best)
+        best, share = _best(model, block, among)
+        return best, share, model.novelty.of(block, best)
 
     best, shares, novelty = map(np.concatenate, zip(*_mapped(model, assess, views), strict=True))
     labels = np.where(views.has_data, model.history.live[best], -1)
@@ -54,10 +54,11 @@ def probabilities(model: Model, views: Views) -> Array:
     """(n, k) in the order of the live clusters. The more novel a row, the more even; zero with no data."""
 
     def tempered(block: Views) -> Array:
-        best, shares = _best(model, block, None)
-        kept = trust(model.novelty.of(block, best))[:, None]
+        shares = model.classifier.judge(block)[0]
+        kept = trust(model.novelty.of(block, best_of(shares)[0]))[:, None]
         # Some of the vote always stays, so that the best cluster remains the largest.
         shares = (kept + 1e-6) * shares + (1 - kept) / shares.shape[1]
+        shares = shares.astype(np.float64)
         return shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-30)
 
     return np.concatenate(_mapped(model, tempered, views))
@@ -69,8 +70,7 @@ def coordinates(model: Model, views: Views) -> Array:
 
 def _best(model: Model, block: Views, among: Array | None) -> tuple[Array, Array]:
     shares = model.classifier.judge(block)[0]
-    allowed = shares if among is None else np.where(np.isin(model.history.live, among), shares, -1)
-    return allowed.argmax(axis=1), shares
+    return best_of(shares if among is None else np.where(np.isin(model.history.live, among), shares, -1))
 
 
 def _mapped(model: Model, function: Callable[[Views], T], views: Views) -> list[T]:

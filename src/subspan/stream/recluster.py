@@ -85,9 +85,9 @@ def _stored_level(model: Model, count: int) -> Array | None:
 
 def _clustered(model: Model, members: Array, n_clusters: int | None, what: str) -> Clustering:
     """The default method on some of the anchors, with the known rows of each class kept together."""
-    if (n_clusters or 1) > members.sum():
+    if (n_clusters or 1) > (most := min(members.sum(), len(model.memory.ids))):
         raise InputError(
-            f"Cannot make {n_clusters} clusters of {what}: the model holds only {members.sum()} of its rows."
+            f"Cannot make {n_clusters} clusters of {what}: the model holds only {most} of its rows."
         )
     classifier = model.classifier
     known = np.isin(classifier.anchor_digests, model.known)[members]
@@ -142,10 +142,15 @@ def _relabelled(
     before, memory = _anchor_ids(model), model.memory
     divided = np.unique(before[ids != history.resolve(before)])
     classifier = model.classifier.relabelled(np.searchsorted(history.live, ids))
-    voted = history.live[classifier.judge(memory.views)[0].argmax(axis=1)]
-    remembered = np.where(np.isin(memory.labels, divided), voted, history.resolve(memory.labels))
+    shares = classifier.judge(memory.views)[0]
+    remembered = np.where(
+        np.isin(memory.labels, divided), history.live[shares.argmax(axis=1)], history.resolve(memory.labels)
+    )
+    # Updates follow a cluster by its remembered rows, so one with none takes the closest to spare.
+    for place in np.flatnonzero(~np.isin(history.live, remembered)):
+        spare = np.bincount(remembered)[remembered] > 1
+        remembered[np.where(spare, shares[:, place], -1).argmax()] = history.live[place]
     memory = replace(memory, labels=remembered)
-    # A part may be so small that none of its rows was remembered; it then ends at the next update.
     novelty = novelty_of(memory, history, model.preprocessor.recipes, model.novelty.weights)
     model = replace(
         model,
