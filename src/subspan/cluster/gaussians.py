@@ -88,7 +88,7 @@ def _of_rank(points: Embedding, labels: Array, rank: int) -> Gaussians:
     safe = margin[order][wrong <= _TOLERATED_DISAGREEMENT]
     # The few rows that set the margin in well-parted data would leave as many later ones unsure.
     sure_margin = max(float(safe.min(initial=1e30)), 3.0) if wrong[-1] else 3.0
-    sure_fit = float(np.quantile(_fit(top, points.mask), 0.002))
+    sure_fit = float(np.quantile(_fit(top, points.mask), 0.0003))
     return Gaussians(axes, shifts, slopes, intercepts, sure_margin, sure_fit)
 
 

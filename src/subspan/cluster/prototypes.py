@@ -102,7 +102,7 @@ def _means(classifier: Classifier) -> Array:
     grouped = np.flatnonzero(groups >= 0)
     leaders, places = np.unique(groups[grouped], return_inverse=True)
     members, parts = one_hot(places, len(leaders)).T, []
-    for has, at in zip(anchors.mask.T, anchors.columns, strict=True):
+    for at in anchors.columns:
         part = rows[grouped, at]
         if unsigned:
             part = part * np.where(np.einsum("ij,ij->i", part, rows[groups[grouped], at]) < 0, -1, 1)[:, None]
