@@ -160,3 +160,9 @@ def test_cohort_may_name_a_column_of_obs():
     obs = pd.DataFrame({"site": site}, ROWS.index[:400].astype(object))
     data = anndata.AnnData(ROWS[:400].to_numpy() + 6 * site[:, None], obs=obs)
     assert accuracy(TRUTH[:400], SubspaceClustering(5).fit_predict(data, cohort="site")) > 0.98
+
+
+def test_views_that_few_samples_link_are_pointed_out():
+    first, second = ROWS[:200], ROWS[198:400] * 2
+    with pytest.warns(DataWarning, match="Only 2 sample.* too few to pair up 5"):
+        SubspaceClustering(5).fit([first, second])

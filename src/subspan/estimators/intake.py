@@ -176,3 +176,19 @@ def weights_of(view_weights: Any, views: Views) -> Array | None:
     if not weights.any():
         raise InputError(f"{setting('view_weights')} must give some view a weight above 0.")
     return (weights / weights.sum()).astype(np.float32)
+
+
+def name_weak_links(views: Views, n_clusters: int) -> None:
+    """Clusters are paired across views by the samples that have both, so each cluster needs a couple."""
+    if len(views) == 1 or n_clusters == 1:
+        return
+    mask = views.mask
+    shared = np.array([mask[has].sum(axis=0) for has in mask.T])
+    joined = (shared >= 2 * n_clusters) | np.eye(len(views), dtype=bool)
+    main = np.linalg.matrix_power(joined, len(views))[shared.diagonal().argmax()]
+    if (views.has_data & ~mask[:, main].any(axis=1)).sum() > 2 * n_clusters:
+        names, links = np.array(views.names), (mask[:, main].any(axis=1) & mask[:, ~main].any(axis=1)).sum()
+        warn(
+            f"Only {links} sample(s) are in both {listed(names[main])} and {listed(names[~main])}, too few "
+            f"to pair up {n_clusters} clusters. Which samples of the two go together is partly a guess."
+        )

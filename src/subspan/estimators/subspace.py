@@ -11,11 +11,11 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from subspan import progress
 from subspan.arrays import Array, Matrix, stack_rows
 from subspan.blocks import within_cores
-from subspan.cluster.options import Options
 from subspan.cluster.geometry import GEOMETRIES
+from subspan.cluster.options import Options
 from subspan.errors import InputError, listed, warn
 from subspan.estimators.base import check_choice, check_count, check_recipes
-from subspan.estimators.intake import batch_of, known_of, weights_of
+from subspan.estimators.intake import batch_of, known_of, name_weak_links, weights_of
 from subspan.estimators.steering import Steering
 from subspan.io.objects import unpack
 from subspan.spelling import setting
@@ -125,6 +125,7 @@ class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Stee
                     f"which is more than {setting('n_clusters', options.n_clusters)}."
                 )
             self._model = start(batch_of(views, cohort, X), options, classes)
+        name_weak_links(views, self.n_clusters_)
         return self._pointing_out()
 
     def partial_fit(

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from subspan.arrays import Array
-from subspan.graph.cut import cut
 from subspan.graph.communities import leiden
+from subspan.graph.cut import cut
 from subspan.graph.spectral import renumbered
 from subspan.stream.evidence import luck_apart, luck_within
 from subspan.stream.neighborhoods import Neighborhoods
@@ -98,30 +98,29 @@ def _judged(
     rates = around.arrival_rates(np.where(attached[groups], closest[groups], groups))
     odds = np.maximum(rates[known], np.median(rates))
     chance = np.minimum(np.maximum(odds / (1 + odds), clues.exposure), trust(clues.novelty))
+    alone = around.settled & (around.mean(~around.settled) == 0)
     for group in range(k, groups.max() + 1):
         rows, parent = groups == group, closest[group]
         if rows.sum() <= 3 + SMALLEST_BIRTH * around.typical or mixing[rows].mean() >= MIXING:
             continue
         if attached[group]:
-            luck = luck_within(around, rows, groups == parent, around.settled | (clues.exposure == 0))
+            luck = luck_within(
+                around, rows, (groups == parent) & ~alone, around.settled | (clues.exposure == 0)
+            )
         else:
             luck = luck_apart(mixing[rows], chance[rows])
         # The group could have turned up around any row.
         if luck * len(rows) < FALSE_BIRTHS and clues.is_class(np.flatnonzero(rows)):
             joined = np.flatnonzero(links[group] > 1)
             bridges = len(joined) > 1 and np.isin(joined, clues.watched).any()
-            drifting[rows] = drifts = bridges or (len(joined) > 0 and _has_moved(around, parent, rates))
+            drifting[rows] = drifts = bridges or (len(joined) > 0 and _has_moved(parent, rates))
             labels[rows] = known[rows] if drifts else group
     return renumbered(labels), drifting
 
 
-def _has_moved(around: Neighborhoods, cluster: int, rates: Array) -> bool:
-    """Whether a group took the place of a cluster's arrivals, where a new class would have added to them.
-
-    Either the two together have no more than other clusters, or many of its old rows get no company.
-    """
-    alone = around.mean(~around.settled)[around.labels == cluster] == 0
-    return bool(rates[cluster] < np.median(rates) / MIXING or alone.mean() > 1 - MIXING)
+def _has_moved(cluster: int, rates: Array) -> bool:
+    """Whether a group took the place of a cluster's arrivals, where a new class would have added to them."""
+    return bool(rates[cluster] < np.median(rates[rates > 0]) / MIXING)
 
 
 def _counted(around: Neighborhoods, labels: Array, mixing: Array, n_new: int, seed: int) -> Array:

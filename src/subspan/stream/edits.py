@@ -7,24 +7,21 @@ import numpy as np
 import pandas as pd
 
 from subspan.arrays import Array
-from subspan.cluster.classify import identities
+from subspan.cluster.classify import identities, place_in_cluster
 from subspan.errors import InputError, listed
 from subspan.features.extractors import Extractor, Extractors
 from subspan.prepare.preprocessor import Preprocessor
-from subspan.stream.history import History
 from subspan.stream.memory import Memory
 from subspan.stream.model import Model
 from subspan.stream.start import novelty_of, rebuilt
+from subspan.stream.tuning import FEWEST_PER_CLUSTER
 
 
 def merge(model: Model, kept: int, absorbed: int) -> Model:
     """Join two clusters under the first one's id, and under its name unless only the other has one."""
     history = model.history.merged(model.batch, absorbed, kept, model.history.size(absorbed))
-    return with_merges(_vouched_for(model, kept), history)
-
-
-def with_merges(model: Model, history: History) -> Model:
-    """The model after the merges that `history` adds to its own."""
+    model, labels = _vouched_for(model, kept), model.memory.labels
+    pinned = np.isin(labels, [kept, absorbed]) & (place_in_cluster(labels) < FEWEST_PER_CLUSTER)
     places = np.searchsorted(history.live, history.resolve(model.history.live))
     inherited = {int(history.resolve(cluster)): name for cluster, name in model.names.items()}
     memory = replace(model.memory, labels=history.resolve(model.memory.labels))
@@ -34,6 +31,7 @@ def with_merges(model: Model, history: History) -> Model:
         classifier=model.classifier.merged(places),
         novelty=novelty_of(memory, history, model.preprocessor.recipes, model.novelty.weights),
         memory=memory,
+        pinned=np.union1d(model.pinned, identities(memory.views)[pinned]),
         last=replace(model.last, labels=history.resolve(model.last.labels)),
         names={cluster: model.names.get(cluster, name) for cluster, name in inherited.items()},
         watched={cluster: link for cluster, link in model.watched.items() if cluster in history.live},
@@ -97,6 +95,7 @@ def forget(model: Model, ids: Array) -> Model:
         names={cluster: name for cluster, name in model.names.items() if cluster in history.live},
         watched={cluster: link for cluster, link in model.watched.items() if cluster in history.live},
         known=np.setdiff1d(model.known, gone),
+        pinned=np.setdiff1d(model.pinned, gone),
     )
 
 

@@ -26,4 +26,5 @@ def export(model: Model) -> Model:
         levels=Levels(evidence=model.levels.evidence, chosen=model.levels.chosen),
         fingerprints=(),
         known=model.known[:0],
+        pinned=model.pinned[:0],
     )

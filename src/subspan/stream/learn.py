@@ -162,14 +162,13 @@ def _remembering(model: Model, pool: Pool, verdict: _Verdict, n_rows: int) -> Mo
     # Rows picked for being odd would make the memory odder than the stream.
     spare = doubted & ~outlying & (pool.exposure == 1) & np.isin(rows.labels, rows.labels[~doubted])
     usable, weights = rows.standing & ~outlying, verdict.graph.space.weights
+    recipes = tuple(one.preparation.recipe for one in verdict.graph.space.projections)
     return replace(
         model,
-        preprocessor=pool.preprocessor,
+        preprocessor=replace(pool.preprocessor, recipes=recipes),
         classifier=fit_classifier(verdict.graph, renumbered(rows.labels), usable, identities(rows.views)),
-        novelty=novelty_of(
-            rows.subset(~outlying & ~spare), verdict.history, pool.preprocessor.recipes, weights
-        ),
-        memory=rows.subset(~(outlying & waited) & ~spare).trimmed(model.known),
+        novelty=novelty_of(rows.subset(~outlying & ~spare), verdict.history, recipes, weights),
+        memory=rows.subset(~(outlying & waited) & ~spare).trimmed(model.wanted),
         history=verdict.history,
         names=verdict.names,
         watched=verdict.watched,

@@ -64,18 +64,18 @@ class Memory:
         kept, places = distinct_rows(self.views)
         return self.subset(kept), places
 
-    def trimmed(self, known: Array) -> "Memory":
-        return remember(self.views, self.labels, self.batches, self.held, known)
+    def trimmed(self, wanted: Array) -> "Memory":
+        return remember(self.views, self.labels, self.batches, self.held, wanted)
 
 
-def remember(views: Views, labels: Array, batches: Array, held: Array, known: Array | None = None) -> Memory:
+def remember(views: Views, labels: Array, batches: Array, held: Array, wanted: Array | None = None) -> Memory:
     """Keep the first rows of each cluster and of each view, and the latest of those that are held.
 
     In the order of their hashes, the first are a uniform sample of all that a cluster was offered. Rows whose
-    hashes are `known` have a quota of their own.
+    hashes are `wanted` have a quota of their own.
     """
     quota = np.clip(ROWS_IN_ALL // len(np.unique(labels)), FEWEST_PER_CLUSTER, ROWS_PER_CLUSTER)
-    groups = labels if known is None else 2 * labels + np.isin(identities(views), known)
+    groups = labels if wanted is None else 2 * labels + np.isin(identities(views), wanted)
     kept = ~held & (place_in_cluster(np.where(held, -1, groups)) < quota)
     kept |= first_of_each_view(views.mask & ~held[:, None], FEWEST_PER_CLUSTER)
     kept[np.flatnonzero(held)[np.argsort(-batches[held], kind="stable")[:MOST_HELD]]] = True

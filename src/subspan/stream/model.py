@@ -85,6 +85,8 @@ class Model:
     names: dict[int, Hashable] = field(default_factory=dict)
     known: Array = field(default_factory=_no_digests)
     """Hashes of the rows whose class the user gave."""
+    pinned: Array = field(default_factory=_no_digests)
+    """Hashes of some rows of each cluster that the user merged. While they stay, it is not born again."""
     scales: dict[str, CountScale | ValueScale] = field(default_factory=dict)
     """By view, what later rows are checked against."""
     watched: dict[int, float] = field(default_factory=dict)
@@ -103,6 +105,11 @@ class Model:
     def exported(self) -> bool:
         """Whether the model holds no rows, and so can only label."""
         return len(self.memory.ids) == 0
+
+    @property
+    def wanted(self) -> Array:
+        """Hashes of the rows that the memory keeps before others."""
+        return np.concatenate([self.known, self.pinned])
 
     def is_known(self, views: Views) -> Array:
         return np.isin(identities(views), self.known)

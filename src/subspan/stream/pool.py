@@ -8,6 +8,7 @@ import numpy as np
 from subspan.arrays import Array
 from subspan.cluster.classify import identities, place_in_cluster, places_of
 from subspan.graph.spectral import renumbered
+from subspan.prepare.cohorts import Correction
 from subspan.prepare.preprocessor import Preprocessor
 from subspan.stream.batch import Known
 from subspan.stream.memory import Memory
@@ -130,6 +131,17 @@ def _with_new_terms(
     extractors = preprocessor.extractors.extended(arrivals.raw)
     if extractors is preprocessor.extractors:
         return preprocessor, memory, arrivals.numeric
-    preprocessor = replace(preprocessor, extractors=extractors)
     memory = replace(memory, rows=tuple(view.rows() for view in extractors.widened(memory.views)))
+    cohorts = {
+        name: tuple(
+            fix and _widened(fix, rows.shape[1]) for fix, rows in zip(fixes, memory.rows, strict=True)
+        )
+        for name, fixes in preprocessor.cohorts.items()
+    }
+    preprocessor = replace(preprocessor, extractors=extractors, cohorts=cohorts)
     return preprocessor, memory, _identified(preprocessor.numeric(arrivals.raw), arrivals.raw)
+
+
+def _widened(correction: Correction, width: int) -> Correction:
+    added = (0, width - len(correction.gain))
+    return Correction(np.pad(correction.gain, added, "median"), np.pad(correction.offset, added))

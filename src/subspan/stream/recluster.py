@@ -156,7 +156,7 @@ def _relabelled(
         model,
         classifier=classifier,
         novelty=novelty,
-        memory=memory.trimmed(model.known),
+        memory=memory.trimmed(model.wanted),
         history=history,
         names={cluster: name for cluster, name in model.names.items() if cluster in history.live},
         watched={},
