@@ -1,6 +1,6 @@
 """A stand-in for a classifier that holds none of its rows: kernel regression on means of several."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from subspan.cluster.classify import Classifier
 from subspan.cluster.embed import Embedding, embed
 from subspan.cluster.space import Space
 from subspan.graph.neighbors import nearest
-from subspan.records import record
 from subspan.views import Views
 
 FEWEST_IN_A_MEAN = 3
@@ -20,7 +19,7 @@ _FALL = 2.5
 _RIDGE, _ROUNDS = 0.05, 5
 
 
-@record("prototypes")
+@dataclass(frozen=True, eq=False)
 class Prototypes:
     """Gives the shares that `Classifier` gives, nearly."""
 

@@ -25,6 +25,7 @@ PARTS = {
     "space": ("cluster.space.Space", "projections weights factors"),
     "gaussians": ("cluster.gaussians.Gaussians", "axes shifts slopes intercepts sure_margin sure_fit"),
     "classifier": ("cluster.classify.Classifier", "space completed mask labels subspaces digests"),
+    "prototypes": ("cluster.prototypes.Prototypes", "space points sharpness coefficients"),
     "history": ("stream.history.History", "events"),
     "memory": ("stream.memory.Memory", "names rows mask ids labels batches held digests"),
     "references": ("stream.novelty.References", "preparation centre rows labels radius floor usual spread"),
@@ -37,7 +38,7 @@ PARTS = {
     "model": (
         "stream.model.Model",
         "preprocessor classifier novelty memory history seed last levels tallies fingerprints names known "
-        "scales watched learned provisional",
+        "pinned scales watched learned provisional",
     ),
     "generator": ("gmpmvc.generation.Generator", "projections factors"),
     "image_input": ("jssc.inputs.ImageInput", "recipe shape"),
