@@ -4,6 +4,7 @@ Run `python tests/models/write.py tests/models/formatN` once, with the release t
 """
 
 import re
+import shutil
 import subprocess
 import sys
 import warnings
@@ -129,6 +130,7 @@ def write_run(folder):
     subspan("update run rna=batch1.csv")
     (folder / "predicted.csv").write_bytes(subspan("predict run rna=batch2.csv"))
     (folder / "run/.subspan-lock").unlink(missing_ok=True)
+    shutil.rmtree(folder / "run/.subspan-undo", ignore_errors=True)
     # The page's charting library is megabytes long, and is never read back.
     page = folder / "run/report.html"
     page.write_bytes(re.sub(rb"<script>.*?</script>", b"", page.read_bytes(), flags=re.DOTALL))
