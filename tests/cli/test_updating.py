@@ -143,7 +143,7 @@ def test_a_labels_file_that_lost_rows_is_noticed(subspan, table, snapshot, line)
 def test_batches_without_ids_that_differ_only_past_single_precision_are_both_taken(subspan, table):
     for batch in ("old", "same"):
         np.save(f"{batch}.npy", table(f"{batch}/rna.csv")[:50] + 1e9)
-    subspan("fit old.npy -k 3 -o out")
+    subspan("fit old.npy -k 3 -o out --preprocessing embedding")
     subspan("update out same.npy")
     assert len(table("out/labels.csv")) == 100
 

@@ -100,3 +100,14 @@ def test_a_saved_run_takes_every_command(folder, tmp_path):
         )
         for line in ("inspect run", "report run", "export run -o public.subspan"):
             subspan(line)
+
+
+@pytest.mark.parametrize(
+    "path", [*MODELS.glob("*/subspaces.subspan"), *MODELS.glob("*/large.subspan")], ids=named
+)
+def test_a_saved_fit_can_return_to_its_level_after_a_merge(path):
+    model = load(path)
+    first = model.labels_
+    model.merge(0, 1).recut(3)
+    assert len(set(zip(first, model.labels_, strict=True))) == len(set(model.labels_)) == 3
+    assert_array_equal(model.labels_at(3), model.labels_)

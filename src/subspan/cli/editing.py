@@ -98,19 +98,19 @@ def _split(model: Any, labels: pd.DataFrame, text: str, given: Input | None) -> 
 
 
 def _recut(model: Any, labels: pd.DataFrame, count: int | str, given: Input | None) -> pd.DataFrame:
-    if count not in _level_table(model):
-        stored = " (the stored levels are " + listed(_level_table(model)) + ")"
-        given = _needed(given, f"--clusters {count}" + stored * bool(len(_level_table(model).columns)))
+    if count not in (stored := list(_level_table(model))):
+        given = _needed(
+            given, f"--clusters {count}" + f" (the stored levels are {listed(stored)})" * bool(stored)
+        )
     n_events = len(model.history_)
     # The model warns of rows that it cannot place, and `_placed` then asks for their files.
     with warnings.catch_warnings(action="ignore", category=DataWarning):
         model.recut(count, **({} if given is None else {"X": given.views, **given.cohort}))
     placed = ~model.doubtful_ | (model.confidence_ > 0)
     found = _first_found(labels, _by_id(model.sample_ids_[placed], model.labels_[placed]), _remembered(model))
-    if count in _level_table(model):
-        level = _first_found(labels, _by_id(_level_table(model).index, _level_table(model)[count]))
-        of_fit = (labels["batch"] == 0).to_numpy() & (level >= 0)
-        found = np.where(of_fit, level, found)
+    if count in (table := _level_table(model)):
+        level = _first_found(labels, _by_id(table.index, table[count]))
+        found = np.where((labels["batch"] == 0) & np.isin(level, model.cluster_ids_), level, found)
     events = model.history_.iloc[n_events:]
     divided = labels["cluster_now"].isin(events["other"][events["event"] == "split"]).to_numpy()
     labels = labels.assign(cluster_now=model.resolve(labels["cluster_now"].to_numpy()))

@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from subspan.arrays import Array
-from subspan.cluster.classify import identities
+from subspan.arrays import Array, unit_rows
+from subspan.cluster.classify import Classifier, identities
+from subspan.cluster.embed import embed
 from subspan.cluster.projection import Projection
 from subspan.cluster.space import Space
+from subspan.graph.neighbors import nearest
 from subspan.prepare.preprocessor import Preprocessor
 from subspan.store.encoding import decode
 from subspan.store.schema import attributes, part_class
@@ -117,7 +119,7 @@ def _model(state: dict[str, Any]) -> Model:
     preprocessor = _applied(old.front, old.anchors.space)
     return Model(
         preprocessor=preprocessor,
-        classifier=old.anchors,
+        classifier=_recognising(old.anchors, old.memory),
         novelty=novelty_of(old.memory, old.history, preprocessor.recipes, old.anchors.space.weights),
         memory=old.memory,
         history=old.history,
@@ -128,6 +130,17 @@ def _model(state: dict[str, Any]) -> Model:
         learned=len(tallies) - 1,
         scales=scales_of(preprocessor, old.memory.views),
     )
+
+
+def _recognising(classifier: Classifier, memory: Memory) -> Classifier:
+    """With a hash for each anchor that is a remembered row, by which edits find it."""
+    rows = embed(classifier.space.projections, memory.views)
+    anchors = classifier.completed * rows.per_column(classifier.mask)
+    found, cosines = nearest(unit_rows(anchors), 1, unit_rows(rows.padded()).astype(np.float32))
+    same = cosines[:, 0] > 1 - 1e-5
+    digests = scramble(~np.arange(len(anchors), dtype=np.uint64))
+    digests[found[same, 0]] = identities(memory.views)[same]
+    return replace(classifier, digests=digests)
 
 
 def _digests(ids: Array, batch: int, memory: Memory) -> Array:
