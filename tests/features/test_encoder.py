@@ -199,6 +199,16 @@ def test_clip_gives_its_text_features(tmp_path):
     assert_allclose(encode(TEXTS, tmp_path), expected, atol=1e-5)
 
 
+def test_a_model_weighs_a_texts_embedding_and_its_words_alike(tmp_path):
+    tiny_bert(tmp_path)
+    texts = np.array(["red fox", "the red hen hen hen", "sea", "the"])
+    rows = fit_extractors(as_views(texts[:1]), encoder=tmp_path).derived[0].apply(texts)
+    embeddings, words = encode(texts, tmp_path), rows[:, 8:]
+    assert_allclose(rows[:, :8], embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True), atol=1e-6)
+    shared = np.log(2) / np.sqrt(2) / np.hypot(np.log(2), np.log(4))
+    assert_allclose(words[:2] @ words.T, [[1, shared, 0, 0], [shared, 1, 0, 0]], atol=1e-6)
+
+
 def test_an_image_goes_through_the_network_once(tmp_path):
     tiny_dino(tmp_path)
     sizes = rows_seen(tmp_path, "images")
@@ -219,7 +229,7 @@ def test_a_text_is_encoded_once_through_a_fit_its_refits_a_save_and_an_update(tm
     tiny_bert(tmp_path / "net")
     sizes, rng = rows_seen(tmp_path / "net", "text"), np.random.default_rng(0)
     texts = np.array([" ".join(rng.choice(WORDS[at % 2 * 3 :][:3], 8)) for at in range(80)])
-    model = SubspaceClustering(2, encoder=str(tmp_path / "net")).fit(texts[:60])
+    model = SubspaceClustering(2, encoder=tmp_path / "net").fit(texts[:60])
     explain.stability(model, texts[:60])
     model.save(tmp_path / "model")
     assert_array_equal(load(tmp_path / "model").predict(texts), model.predict(texts))
@@ -240,7 +250,7 @@ def test_each_view_gets_the_encoder_that_suits_it(tmp_path, monkeypatch):
     assert used("eye") == {"photos": str(tmp_path / "eye")}
     assert used("ear") == used({"notes": tmp_path / "ear"}) == {"notes": str(tmp_path / "ear")}
     both = fit_extractors(views, encoder={"photos": "eye", "notes": "ear"})
-    assert [view.rows().shape for view in both.apply(views.subset(slice(0)))][-2:] == [(0, 8), (0, 3)]
+    assert [view.rows().shape for view in both.apply(views.subset(slice(0)))][-2:] == [(0, 8 + 1024), (0, 3)]
     with pytest.raises(InputError, match=r"names 'size', but .* 'photos', 'notes'"):
         used({"size": "eye"})
     with pytest.raises(InputError, match="is not for text"):

@@ -5,15 +5,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+import numpy as np
 from scipy import sparse
 
-from subspan.arrays import Array, Matrix
+from subspan.arrays import Array, Matrix, unit_rows
 from subspan.errors import InputError, listed
 from subspan.features import images as image_views
 from subspan.features.checkpoint import Checkpoint, checkpoint
 from subspan.features.encoder import encode_images, encode_texts
 from subspan.features.stacks import value_range, working_shape
-from subspan.features.text import count_terms, extended_vocabulary, vocabulary
+from subspan.features.text import count_terms, extended_vocabulary, hashed_terms, vocabulary
 from subspan.spelling import setting
 from subspan.views import View, Views
 
@@ -52,14 +53,13 @@ class Extractor:
     def apply(self, rows: Array) -> Matrix:
         if self.terms is not None:
             return count_terms(rows, self.terms)
-        if self.encoder:
-            model = checkpoint(self.encoder, self.revision)
-            return (
-                encode_images(rows, model, self.shape, self.levels)
-                if self.shape
-                else encode_texts(rows, model)
-            )
-        return _FUNCTIONS[self.kind](rows, self.shape)
+        if not self.encoder:
+            return _FUNCTIONS[self.kind](rows, self.shape)
+        model = checkpoint(self.encoder, self.revision)
+        if self.shape:
+            return encode_images(rows, model, self.shape, self.levels)
+        # An encoder blurs the names and jargon that often mark a topic, so words count as much.
+        return np.hstack([unit_rows(encode_texts(rows, model)), hashed_terms(rows)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +123,7 @@ def fit_extractors(
 ) -> Extractors:
     """Settle the size and colour mode of each image view, and the vocabulary of each text view.
 
-    A view with an `encoder` gives its embedding and nothing else.
+    A view with an `encoder` gives one view: its embedding and, for text, its hashed terms beside that.
     """
     models, derived = _encoders(views, encoder), []
     for view in views:

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from subspan.arrays import Array, Sparse
+from subspan.arrays import Array, Sparse, unit_rows
 from subspan.errors import InputError
 
+_HASHED_COLUMNS = 1024
 _MOST_TERMS, _MOST_GROWN_TERMS = 20_000, 40_000
 # Chinese and Japanese leave no spaces between words, so each of their characters is a term.
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
@@ -60,6 +61,18 @@ def _commonest(terms: Array, uses: Array, count: int) -> Array:
 def count_terms(texts: Sequence[str] | Array, terms: Array) -> Sparse:
     """How often each text uses each of the terms."""
     return sparse.csr_array(_counter(vocabulary=terms).transform(texts))
+
+
+def hashed_terms(texts: Sequence[str] | Array) -> Array:
+    """Unit-length rows of logarithmic term counts, hashed to 1,024 columns: they need no vocabulary."""
+    from sklearn.feature_extraction.text import HashingVectorizer
+
+    hasher = HashingVectorizer(
+        n_features=_HASHED_COLUMNS, stop_words="english", token_pattern=_TERM, norm=None
+    )
+    # The library takes no empty input.
+    counts = hasher.transform([*texts, ""])[:-1].astype(np.float32)
+    return unit_rows(counts.sign().multiply(abs(counts).log1p()).toarray())
 
 
 def tfidf(texts: Sequence[str] | Array) -> tuple[Sparse, Array]:
