@@ -167,3 +167,10 @@ def test_a_new_cluster_that_is_only_a_gap_is_told_and_stays_told(report):
         batch = views(np.isin(np.arange(300), rows))
         text, _ = report(model.partial_fit(batch, n_new_clusters=0), batch)
     assert "Cluster 3 may only reflect which samples lack other (in batch 1)" in text
+
+
+def test_the_parts_of_a_split_are_checked_with_no_data_at_hand(report):
+    views = {"main": DATA, "other": DATA.iloc[:, :8].where(pd.Series(CLASSES != 0, DATA.index), axis=0)}
+    model = SubspaceClustering(1).fit(views)
+    assert "may only reflect" not in report(model, views)[0]
+    assert "may only reflect which samples lack other:" in report(model.split(0, 4))[0]

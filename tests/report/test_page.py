@@ -118,7 +118,8 @@ class CountedRows:
 def test_a_million_rows_give_a_small_file_from_a_sample(report, tmp_path):
     model, source, rows = SubspaceClustering(3).fit(VIEWS[0]), CountedRows(), np.arange(1_000_000)
     table = pd.DataFrame({"id": rows, "cluster": model.labels_[rows % 150], "confidence": 0.9})
-    checked = Views((View("view0", source, rows),), rows, digests=rows.astype(np.uint64))
+    hashes = rows.astype(np.uint64)
+    checked = Views((View("view0", source, rows),), rows, digests=hashes, exact_digests=hashes)
     text, _ = report(model, checked, table=table)
     assert re.search(r"shows a sample of [\d,]+ of the 1,000,000 rows", text)
     assert (tmp_path / "report.html").stat().st_size < 10_000_000

@@ -13,7 +13,7 @@ from subspan.views import View, Views
 
 VIEW, CELLS, COLUMN, DEPTH, LENGTH = "missing view", "missing cells", "missing column", "depth", "length"
 _LEVEL = 0.01
-_LARGE_EFFECT = 0.5
+NOTABLE_EFFECT, _LARGE_EFFECT = 0.25, 0.5
 # In every real data set, kinds of sample differ a little in their totals.
 _LEAST_RATIO = 1.25
 _FEWEST_COUNTED_COLUMNS = 20
@@ -58,7 +58,7 @@ def artifacts(X: Any, labels: Any, *, mask: Any = None) -> pd.DataFrame:
     table["overall_p_value"] = np.minimum(table["overall_p_value"] * by_check.transform("nunique"), 1)
     # Many small clusters can plainly follow the gaps together, though none is large enough to show it alone.
     is_real = (table["p_value"] < _LEVEL) | (stands_out & (table["overall_p_value"] < _LEVEL))
-    table["related"] = is_real & (table["effect"].abs() >= _LARGE_EFFECT / 2)
+    table["related"] = is_real & (table["effect"].abs() >= NOTABLE_EFFECT)
     table["flagged"] = is_real & (table["effect"].abs() >= _LARGE_EFFECT)
     table = table.assign(cluster=clusters[table["code"].to_numpy(int)]).sort_values("code", kind="stable")
     return table[_COLUMNS].reset_index(drop=True)

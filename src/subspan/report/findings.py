@@ -7,7 +7,7 @@ import pandas as pd
 from subspan import explain
 from subspan.explain.samples import chosen_members, mapped, placed_samples, with_remembered
 from subspan.report.cards import cluster_cards, shown_clusters
-from subspan.report.checks import with_checks
+from subspan.report.checks import after_edit, with_checks
 from subspan.report.examples import COLUMNS, illustrated, with_previews
 from subspan.report.roster import Roster
 from subspan.report.stored import Record, records
@@ -45,6 +45,7 @@ def gather(
         members = _with_members(members, illustrated(chosen, views), labels["cluster"].value_counts())
     else:
         found["map"] = _earlier_map(roster, earlier["map"])
+        found["checks"] = after_edit(roster, earlier["checks"])
     members = members[members["cluster"].isin(shown_clusters(roster)) | (members["role"] == "doubtful")]
     found["members"] = records(members if previews is None else with_previews(members, previews))
     found["cards"] = cluster_cards(roster, views, labels, cards)
