@@ -154,7 +154,8 @@ class GMPMVC(Clusterer):
             preprocessor = Preprocessor(extractors, recipes_for(sample, extractors, self.preprocessing), {})
             sample = replace(preprocessor, extractors=replace(extractors, derived=())).numeric(sample)
 
-            first = find_clusters(sample, preprocessor.recipes, Options(n_clusters, seed=settings.seed))
+            options = Options(n_clusters, seed=settings.seed, recipes=self.preprocessing)
+            first = find_clusters(sample, preprocessor.recipes, options, np.bincount(copy_of[copy_of >= 0]))
             n_clusters = int(first.labels.max()) + 1
             projections = first.graph.space.projections if self.coordinates == "prepared" else None
             widths = (
