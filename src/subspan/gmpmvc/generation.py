@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from subspan.arrays import Array, Matrix
+from subspan.arrays import Array, Matrix, squared_norms
 from subspan.cluster.embed import Embedding
 from subspan.cluster.impute import Imputer
 from subspan.cluster.latent import Factors
@@ -45,7 +45,7 @@ class Generator:
                 completed.append(rows[np.where(view.observed, view.observed.cumsum() - 1, -1)])
                 continue
             v = numeric.names.index(view.name)
-            imputer = Imputer(self._beside_latent(known, known_points, v), [recipes[v], "embedding"], seed)
+            imputer = Imputer(self._beside_latent(known, known_points, v), [recipes[v], "none"], seed)
             imputer.prepare([] if view.observed.all() else [0])
             completed += imputer.complete(
                 Views((view,), views.ids), self._beside_latent(numeric, asked_points, v)
@@ -53,10 +53,10 @@ class Generator:
         return completed
 
     def _beside_latent(self, views: Views, points: Embedding, v: int) -> Views:
-        """View v, and the latent that the other views give, scaled as `fit_generator` scales H."""
+        """View v, and the latent that the other views give, each axis weighed by its variance."""
         parts = tuple(part[:0] if u == v else part for u, part in enumerate(points.parts))
         latent = self.factors.posterior(Embedding(parts, points.mask & (np.arange(len(views)) != v)))[0]
-        latent *= np.linalg.norm(self.factors.loadings, axis=1)
+        latent *= squared_norms(self.factors.loadings)
         return replace(
             views, views=(views.views[v], View("latent", latent, np.arange(len(latent)))), digests=None
         )

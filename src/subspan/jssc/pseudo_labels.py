@@ -26,9 +26,9 @@ def count_clusters(inputs: Array, seed: int) -> int:
     # A table's last column is a constant, which only the network needs.
     rows = inputs[:, :-1] if is_table else inputs.reshape(n, -1)
     views = Views((View("inputs", rows, np.arange(n)),), np.arange(n))
-    return (
-        int(find_clusters(views, ["embedding" if is_table else "image"], Options(seed=seed)).labels.max()) + 1
-    )
+    # An image's negative is no classmate of it, so neighbours serve, and their count is the steadier.
+    recipe, geometry = ("embedding", None) if is_table else ("image", "neighbors")
+    return int(find_clusters(views, [recipe], Options(geometry=geometry, seed=seed)).labels.max()) + 1
 
 
 def best_input(images: Array, n_clusters: int | None, seed: int) -> ImageInput:
