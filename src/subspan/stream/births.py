@@ -14,9 +14,10 @@ from subspan.graph.communities import leiden
 from subspan.graph.cut import cut
 from subspan.graph.spectral import renumbered
 from subspan.stream.evidence import luck_apart, luck_within
+from subspan.stream.halves import divided
 from subspan.stream.neighborhoods import Neighborhoods
 from subspan.stream.novelty import trust
-from subspan.stream.tuning import FALSE_BIRTHS, MIXING, SAME_CLASS, SMALLEST_BIRTH
+from subspan.stream.tuning import FALSE_BIRTHS, MIXING, OUTLYING, SAME_CLASS, SMALLEST_BIRTH
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,8 @@ class Clues:
     novelty: Array | float = 0.0
     exposure: Array | float = 0.0
     """For a row that was picked from many, the share of the graph that all those would have; else 0."""
+    points: Array | None = None
+    """The rows in the space of the graph."""
     watched: Sequence[int] = ()
     """The known clusters that may yet be merged away. A group between one and another only fills the gap."""
     is_class: Callable[[Array], bool] = lambda rows: True
@@ -51,10 +54,16 @@ def discover(around: Neighborhoods, n_new: int | None, seed: int, clues: Clues |
     if n_new != 0 and (mixing < MIXING).any():
         groups = _grouped(around, known, mixing < MIXING, seed)
         labels, drifting = _judged(around, groups, known, mixing, clues, seed)
+        if clues.points is not None:
+            labels = divided(clues.points, labels, around.n_known, _smallest(around))
     if n_new:
         labels, drifting = _counted(around, labels, mixing, n_new, seed), np.zeros(len(known), bool)
     labels = polished(around, labels, around.settled | drifting)
     return Discovery(labels, (labels >= around.n_known) | drifting)
+
+
+def _smallest(around: Neighborhoods) -> int:
+    return 4 + int(SMALLEST_BIRTH * around.typical)
 
 
 def _mixing(around: Neighborhoods, known: Array) -> Array:
@@ -98,12 +107,13 @@ def _judged(
     rates = around.arrival_rates(np.where(attached[groups], closest[groups], groups))
     odds = np.maximum(rates[known], np.median(rates))
     chance = np.minimum(np.maximum(odds / (1 + odds), clues.exposure), trust(clues.novelty))
+    novelty = np.broadcast_to(clues.novelty, len(known))
     alone = around.settled & (around.mean(~around.settled) == 0)
     for group in range(k, groups.max() + 1):
         rows, parent = groups == group, closest[group]
-        if rows.sum() <= 3 + SMALLEST_BIRTH * around.typical or mixing[rows].mean() >= MIXING:
+        if rows.sum() < _smallest(around) or mixing[rows].mean() >= MIXING:
             continue
-        if attached[group]:
+        if attached[group] and np.median(novelty[rows]) < OUTLYING:
             luck = luck_within(
                 around, rows, (groups == parent) & ~alone, around.settled | (clues.exposure == 0)
             )

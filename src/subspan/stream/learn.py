@@ -7,7 +7,7 @@ import numpy as np
 
 from subspan.arrays import Array
 from subspan.cluster.classify import fit_classifier, identities, neighbors_within, vote_shares
-from subspan.cluster.method import find_clusters
+from subspan.cluster.method import Clustering, find_clusters
 from subspan.cluster.options import Options
 from subspan.cluster.space import SampleGraph, relink
 from subspan.errors import InputError
@@ -23,7 +23,15 @@ from subspan.stream.pool import Arrivals, Pool, pooled
 from subspan.stream.predict import assign
 from subspan.stream.recluster import successors
 from subspan.stream.start import novelty_of
-from subspan.stream.tuning import HANDFUL, HELD_BATCHES, NEIGHBORS, OUTLYING, ROWS_PER_CLUSTER, SAME_CLASS
+from subspan.stream.tuning import (
+    FALSE_BIRTHS,
+    HANDFUL,
+    HELD_BATCHES,
+    NEIGHBORS,
+    OUTLYING,
+    ROWS_PER_CLUSTER,
+    SAME_CLASS,
+)
 from subspan.views import Views
 
 
@@ -59,7 +67,8 @@ def learn(
     guesses = renumbered(rows.labels)
     around = Neighborhoods.of(*neighbors_within(graph, NEIGHBORS), np.where(rows.held, -1, guesses))
     watched = np.flatnonzero(np.isin(np.unique(rows.labels), list(model.watched))).tolist()
-    clues = Clues(guesses, pool.novelty, pool.exposure, watched, pool.is_class)
+    points = graph.completed * np.sqrt(graph.embedding.per_column(space.weights))
+    clues = Clues(guesses, pool.novelty, pool.exposure, points, watched, pool.is_class)
     found = discover(around, n_new, model.seed, clues)
 
     codes = known.at(places, len(guesses))
@@ -136,14 +145,24 @@ def _with_merges(model: Model, around: Neighborhoods, verdict: _Verdict) -> _Ver
 
 
 def _found_again(model: Model, pool: Pool, verdict: _Verdict, options: Options) -> _Verdict:
-    """Cluster the pool as a fit would. A count that the user gave holds, plus the births since."""
+    """Cluster the pool as a fit would. A count that the user gave holds, plus the classes that are new."""
     known = np.isin(identities(pool.rows.views), model.known)
     codes = np.full(len(known), -1)
     codes[known] = np.unique(verdict.ids[known], return_inverse=True)[1]
-    options = replace(options, n_clusters=options.n_clusters and len(verdict.history.live), seed=model.seed)
-    found = find_clusters(
-        pool.rows.views, pool.preprocessor.recipes, options, None, codes if known.any() else None
-    )
+
+    def clustered(count: int | None) -> Clustering:
+        asked = replace(options, n_clusters=count, seed=model.seed)
+        return find_clusters(
+            pool.rows.views, pool.preprocessor.recipes, asked, None, codes if known.any() else None
+        )
+
+    found = clustered(None)
+    if options.n_clusters:
+        # So few settled rows are no match for the test of births, but a cluster with none of them is new.
+        sizes = np.bincount(found.labels)
+        luck = (1 - sizes / len(codes)) ** (~pool.rows.held).sum()
+        unseen = (np.bincount(found.labels, ~pool.rows.held) == 0) & (luck < FALSE_BIRTHS)
+        found = clustered(int(max(len(model.history.live) + unseen.sum(), codes.max() + 1)))
     history, ids = successors(verdict.history, model.batch + 1, verdict.ids, found.labels, known)
     names = {cluster: name for cluster, name in verdict.names.items() if cluster in history.live}
     everyone = np.ones(len(known), bool)
