@@ -6,7 +6,7 @@ import numpy as np
 
 from subspan.arrays import Array, one_hot, squared_norms
 
-_SAY = 0.35
+SAY = 0.35
 """So little that a row whose neighbours all agree is sure, however curved its cluster is."""
 _USUAL_LOG_ODDS = 4.0
 """Of the nearest centre against the next, for the median row."""
@@ -42,5 +42,5 @@ def fit_centres(rows: Array, columns: list[slice], weights: Array, labels: Array
     return replace(centres, sharpness=_USUAL_LOG_ODDS / (float(np.median(ranked[:, -1] - ranked[:, -2])) + 1e-9))
 
 
-def blend(of_neighbors: Array, of_centres: Array) -> Array:
-    return (1 - _SAY) * of_neighbors + _SAY * of_centres
+def blend(of_neighbors: Array, of_centres: Array, say: float = SAY) -> Array:
+    return (1 - say) * of_neighbors + say * of_centres

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from subspan.arrays import Array, one_hot
-from subspan.cluster.centres import Centres, blend, fit_centres
+from subspan.cluster.centres import SAY, Centres, blend, fit_centres
 from subspan.cluster.embed import Embedding, embed
 from subspan.cluster.gaussians import Gaussians, fit_gaussians
 from subspan.cluster.link import best_matches, neighbor_count
@@ -32,6 +32,8 @@ class Classifier:
     """Kept when there were too many rows to keep them all."""
     digests: Array | None = None
     """A hash of each labelled row. The anchors come first; of the other rows only hash and label are kept."""
+    centres_say: float = SAY
+    """Zero in a model of release 0.1, which goes on answering by its neighbours alone."""
 
     @property
     def anchor_labels(self) -> Array:
@@ -123,7 +125,7 @@ class Classifier:
             found = nearest(self._with_hubness, count, queries)[0]
         edges = directed_graph(found, by_rank(found.shape[1], 1 if unsigned else 2), len(self.completed))
         votes = (edges @ one_hot(self.anchor_labels, self.n_clusters)).toarray()
-        return votes if unsigned else blend(votes, self._centres.shares(rows, weights))
+        return votes if unsigned else blend(votes, self._centres.shares(rows, weights), self.centres_say)
 
     @cached_property
     def _centres(self) -> Centres:

@@ -99,6 +99,11 @@ class Results(Clusterer):
         return list(self._model.levels.labels) or [self.n_clusters_]
 
     @property
+    def level_table_(self) -> pd.DataFrame:
+        """The fit's rows by id, with a column of labels for each count in `levels_`."""
+        return pd.DataFrame(self._model.levels.labels, self._model.levels.ids)
+
+    @property
     def k_evidence_(self) -> pd.DataFrame:
         levels = self._model.levels
         frame = pd.DataFrame(list(levels.evidence), columns=["n_clusters", "score", "stability"])

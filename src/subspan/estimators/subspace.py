@@ -26,7 +26,7 @@ from subspan.views import Views, in_callers_form
 
 _OFFERED = """partial_fit predict_proba transform novelty_score impute remembered remembered_rows suggest
 merge split recut rename forget export known cohort mask check_scale doubtful_ history_ batches_
-contradicted_ k_evidence_ geometry_ preprocessing_ view_weights_"""
+contradicted_ k_evidence_ level_table_ geometry_ preprocessing_ view_weights_"""
 
 
 class SubspaceClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Steering):

@@ -75,6 +75,8 @@ def _part(kind: str, fields: dict[str, Any]) -> Any:
         return SimpleNamespace(**fields)
     if kind == "lens":
         return _projection(**fields)
+    if kind == "anchors":
+        fields["centres_say"] = 0.0
     part, renamed = _RECORDS[kind]
     names = attributes(renamed)
     return part_class(part)(**{names.get(name, name): value for name, value in fields.items()})

@@ -24,7 +24,10 @@ PARTS = {
     "factors": ("cluster.latent.Factors", "mean loadings noise"),
     "space": ("cluster.space.Space", "projections weights factors"),
     "gaussians": ("cluster.gaussians.Gaussians", "axes shifts slopes intercepts sure_margin sure_fit"),
-    "classifier": ("cluster.classify.Classifier", "space completed mask labels subspaces digests"),
+    "classifier": (
+        "cluster.classify.Classifier",
+        "space completed mask labels subspaces digests centres_say",
+    ),
     "prototypes": ("cluster.prototypes.Prototypes", "space points sharpness coefficients"),
     "history": ("stream.history.History", "events"),
     "memory": ("stream.memory.Memory", "names rows mask ids labels batches held digests"),

@@ -8,8 +8,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.preprocessing import normalize
 
 from subspan.arrays import Array
+from subspan.cluster.centres import blend, fit_centres
 from subspan.graph.communities import leiden
 from subspan.graph.cut import cut
 from subspan.graph.spectral import renumbered
@@ -38,7 +40,7 @@ class Clues:
     exposure: Array | float = 0.0
     """For a row that was picked from many, the share of the graph that all those would have; else 0."""
     points: Array | None = None
-    """The rows in the space of the graph."""
+    """The rows in the space of the graph, if distances between them mean something."""
     watched: Sequence[int] = ()
     """The known clusters that may yet be merged away. A group between one and another only fills the gap."""
     is_class: Callable[[Array], bool] = lambda rows: True
@@ -58,7 +60,7 @@ def discover(around: Neighborhoods, n_new: int | None, seed: int, clues: Clues |
             labels = divided(clues.points, labels, around.n_known, _smallest(around))
     if n_new:
         labels, drifting = _counted(around, labels, mixing, n_new, seed), np.zeros(len(known), bool)
-    labels = polished(around, labels, around.settled | drifting)
+    labels = polished(around, labels, around.settled | drifting, clues.points)
     return Discovery(labels, (labels >= around.n_known) | drifting)
 
 
@@ -129,8 +131,8 @@ def _judged(
 
 
 def _has_moved(cluster: int, rates: Array) -> bool:
-    """Whether a group took the place of a cluster's arrivals, where a new class would have added to them."""
-    return bool(rates[cluster] < np.median(rates[rates > 0]) / MIXING)
+    """Whether a group took the place of a cluster's arrivals. A new class beside it would double them."""
+    return bool(round(rates[cluster] / np.median(rates[rates > 0])) < 2)
 
 
 def _counted(around: Neighborhoods, labels: Array, mixing: Array, n_new: int, seed: int) -> Array:
@@ -146,9 +148,15 @@ def _counted(around: Neighborhoods, labels: Array, mixing: Array, n_new: int, se
     return labels
 
 
-def polished(around: Neighborhoods, labels: Array, fixed: Array) -> Array:
-    """The labels after a vote among neighbours, which empties no cluster."""
-    voted = around.votes(labels, fixed, rounds=1).argmax(axis=1)
+def polished(around: Neighborhoods, labels: Array, fixed: Array, points: Array | None = None) -> Array:
+    """The labels after a vote of the neighbours, and of the centres of any `points`. No cluster empties."""
+    votes = normalize(np.sqrt(around.votes(labels, fixed, rounds=1)), "l1")
+    if points is not None:
+        centres = fit_centres(points, [slice(None)], np.ones(1), labels)
+        arriving = np.bincount(labels[~around.settled], minlength=votes.shape[1])
+        shares = centres.shares(points, np.ones((len(points), 1))) * np.sqrt(arriving + 2)
+        votes = blend(votes, normalize(shares, "l1"))
+    voted = np.where(fixed, labels, votes.argmax(axis=1))
     while len(emptied := np.setdiff1d(labels, voted)):
         voted = np.where(np.isin(labels, emptied), labels, voted)
     return voted

@@ -68,7 +68,9 @@ def learn(
     around = Neighborhoods.of(*neighbors_within(graph, NEIGHBORS), np.where(rows.held, -1, guesses))
     watched = np.flatnonzero(np.isin(np.unique(rows.labels), list(model.watched))).tolist()
     points = graph.completed * np.sqrt(graph.embedding.per_column(space.weights))
-    clues = Clues(guesses, pool.novelty, pool.exposure, points, watched, pool.is_class)
+    clues = Clues(
+        guesses, pool.novelty, pool.exposure, None if space.unsigned else points, watched, pool.is_class
+    )
     found = discover(around, n_new, model.seed, clues)
 
     codes = known.at(places, len(guesses))

@@ -47,6 +47,7 @@ def recut(model: Model, n_clusters: int | None, views: Views | None = None) -> M
     else:
         found = _clustered(model, everyone, n_clusters, "the data")
         labels, (history, ids) = found.labels, _successors_of_anchors(model, everyone, found.labels)
+        levels = replace(levels, labels={k: level for k, level in levels.labels.items() if k != n_clusters})
         if found.evidence:
             levels = replace(
                 levels,

@@ -10,7 +10,7 @@ NEIGHBOR_SHARE = 0.6
 """At most this share of a typical cluster are neighbours, or small clusters would all be linked."""
 SHARPNESS = 2.0
 """How fast edges fade with distance. A real gap between two small groups must leave them unlinked."""
-MIXING = 0.65
+MIXING = 0.75
 """A row or group with less than this share of the usual remembered company may be of a new class."""
 SAME_CLASS = 0.45
 """Two groups are one class if their link is at least this share of that between a known cluster's halves."""
