@@ -141,9 +141,10 @@ def test_a_labels_file_that_lost_rows_is_noticed(subspan, table, snapshot, line)
 
 
 def test_batches_without_ids_that_differ_only_past_single_precision_are_both_taken(subspan, table):
-    for batch in ("old", "same"):
-        np.save(f"{batch}.npy", table(f"{batch}/rna.csv")[:50] + 1e9)
-    subspan("fit old.npy -k 3 -o out --preprocessing embedding")
+    rows = table("old/rna.csv")[:50].to_numpy(np.float32).astype(float)
+    np.save("old.npy", rows)
+    np.save("same.npy", rows * (1 + 1e-10))
+    subspan("fit old.npy -k 3 -o out")
     subspan("update out same.npy")
     assert len(table("out/labels.csv")) == 100
 

@@ -14,7 +14,7 @@ from subspan.datasets import drop_views, make_blobs
 from subspan.estimators.base import estimator_class
 from subspan.store.schema import ESTIMATORS, PARTS, attributes, part_class
 
-VIEWS = drop_views(*make_blobs(60, widths=(6, 5)), 0.2)[0]
+VIEWS = drop_views(*make_blobs(60, widths=(6, 5), noise=0.3), 0.2)[0]
 
 
 @pytest.fixture

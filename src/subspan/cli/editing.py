@@ -98,7 +98,7 @@ def _split(model: Any, labels: pd.DataFrame, text: str, given: Input | None) -> 
 
 
 def _recut(model: Any, labels: pd.DataFrame, count: int | str, given: Input | None) -> pd.DataFrame:
-    if count not in (stored := list(_level_table(model))):
+    if count not in (stored := list(model.level_table_)):
         given = _needed(
             given, f"--clusters {count}" + f" (the stored levels are {listed(stored)})" * bool(stored)
         )
@@ -108,17 +108,13 @@ def _recut(model: Any, labels: pd.DataFrame, count: int | str, given: Input | No
         model.recut(count, **({} if given is None else {"X": given.views, **given.cohort}))
     placed = ~model.doubtful_ | (model.confidence_ > 0)
     found = _first_found(labels, _by_id(model.sample_ids_[placed], model.labels_[placed]), _remembered(model))
-    if count in (table := _level_table(model)):
+    if count in (table := model.level_table_):
         level = _first_found(labels, _by_id(table.index, table[count]))
-        found = np.where((labels["batch"] == 0) & np.isin(level, model.cluster_ids_), level, found)
+        found = np.where((labels["batch"] == 0) & (level >= 0), level, found)
     events = model.history_.iloc[n_events:]
     divided = labels["cluster_now"].isin(events["other"][events["event"] == "split"]).to_numpy()
     labels = labels.assign(cluster_now=model.resolve(labels["cluster_now"].to_numpy()))
     return _placed(labels, found, divided)
-
-
-def _level_table(model: Any) -> pd.DataFrame:
-    return pd.DataFrame(model._model.levels.labels, model._model.levels.ids)
 
 
 def _needed(given: Input | None, option: str) -> Input:
