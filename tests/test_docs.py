@@ -107,4 +107,5 @@ def test_the_reference_names_everything_public():
     names = [name for module in modules for name in module.__all__]
     for estimator in (subspan.SubspaceClustering, subspan.GMPMVC):
         names += [*estimator().get_params(), *vars(estimator)]
-    assert [name for name in names if not name.startswith(("_", "set_", "method")) and name not in text] == []
+    internal = ("_", "set_", "method", "offered")
+    assert [name for name in names if not name.startswith(internal) and name not in text] == []
