@@ -59,7 +59,7 @@ def chosen_ensemble(views: Views, recipes: Sequence[str], options: Options, copi
 
 def _subspaces_lead(flat: Ensemble, near: Ensemble, options: Options) -> bool:
     """Whether self-expression finds other clusters than neighbours do, which are thinner or cut more cleanly."""
-    k = options.n_clusters or best_counts(flat.evidence)[0]
+    k = options.n_clusters or best_counts(flat.evidence, flat.pieces.max() + 1)[0][0]
     graph, ours, theirs = flat.graph(k), flat.partition(k), near.partition(k)
     thinner = thinness(graph, ours) - thinness(graph, theirs)
     cleaner = np.log((conductance(near.graph(k).affinity, theirs) + 0.02) / (conductance(graph.affinity, ours) + 0.02))

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.sparse.csgraph import connected_components
 
 from subspan import tuning
 from subspan.arrays import Array, Sparse, by_size, one_hot, squared_norms, unit_rows
 from subspan.cluster.likelihood import likelihoods, thinness
 from subspan.cluster.space import SampleGraph
-from subspan.graph.communities import conductance
+from subspan.graph.communities import conductance, cut_share
 from subspan.graph.kmeans import kmeans
 from subspan.graph.spectral import renumbered
 
@@ -21,7 +20,7 @@ def combine(candidates: Sequence[Array], graphs: Sequence[SampleGraph], copies: 
     """The consensus of the candidates, refined. Its clusters are numbered by size."""
     graph, k = graphs[0], graphs[0].n_clusters
     affinity = sum(one.affinity for one in graphs)
-    support = -tuning.DECISIVENESS * np.log([conductance(affinity+tuning.X["wg"]*graph.wide_affinity, one) + 1e-3 for one in candidates])
+    support = tuning.DECISIVENESS / np.array([conductance(affinity, one) + 3e-3 for one in candidates])
     if graph.space.unsigned and len(graphs) > 1:
         support += tuning.X["ll"] * np.array([thinness(graph, one) for one in candidates])
     labels = consensus(candidates, np.exp(support - support.max()), k, copies, seed)
@@ -50,17 +49,12 @@ def refined(labels: Array, graphs: Sequence[SampleGraph], affinity: Sparse, copi
     """Move each sample to the cluster that its likelihood and its neighbours' votes together favour."""
     k, shares = labels.max() + 1, one_hot(labels).toarray()
     for _ in range(tuning.X["refine"]):
-        votes = np.log(affinity @ shares + 1e-9 * shares + np.float64(1e-300))
+        votes = tuning.X["beta"] / (cut_share(affinity, labels) + 1e-3) * np.log(affinity @ shares + 1e-9 * shares + np.float64(1e-300))
         moved = (votes + np.mean([likelihoods(one, shares * copies[:, None]) for one in graphs[:tuning.X["rg"]]], axis=0)).argmax(axis=1)
         if np.array_equal(moved, labels) or len(np.unique(moved)) < k:
             break
         labels, shares = moved, 0.3 * shares + 0.7 * one_hot(moved, k).toarray()
     return labels
-
-
-def pieces(graph: SampleGraph) -> Array:
-    """The groups that gaps set apart."""
-    return connected_components(graph.wide_affinity, directed=False)[1]
 
 
 def joined_pieces(graph: SampleGraph, labels: Array, copies: Array) -> Array:

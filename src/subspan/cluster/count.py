@@ -1,11 +1,12 @@
 """Choosing the number of clusters, and the coarser and finer levels that are worth a look."""
 
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.special import softmax
 
 from subspan import tuning
 from subspan.arrays import Array, Sparse
@@ -34,18 +35,16 @@ def hierarchy_of(graph: Sparse, copies: Array, seed: int) -> Hierarchy:
 
 
 def weigh_counts(
-    narrow: Sequence[Hierarchy], wide: Sequence[Hierarchy], points: Sequence[Array], n_rows: int
-) -> tuple[Evidence, ...]:
-    """Score the counts from 2 up: a level that stands out sharply wins, and where none does, a coarse one.
+    narrow: Sequence[Hierarchy], wide: Sequence[Hierarchy], points: Sequence[Array], counts: Array
+) -> list[Evidence]:
+    """Score the best of the counts in each third of an octave.
 
-    The score adds how long a level lasts as the resolution grows, its modularity, and how well Ward's
-    method on the `points` bears it out. Only the best count in each third of an octave gets that far.
+    The score adds how long a level lasts as the resolution grows, its modularity, and how well the graphs
+    agree on it, with each other and with Ward's method on the `points`. So a level that stands out sharply
+    wins, and where none does, a coarse and stable one.
     """
     from scipy.cluster.hierarchy import fcluster, ward
 
-    trees = [*narrow, *wide]
-    most = min(n_rows // tuning.SMALLEST_CLUSTER, MOST_CLUSTERS, max(len(tree.modularities) for tree in trees))
-    counts = np.arange(2, max(most, 2) + 1)
     scores = np.mean([_persistence(tree, counts) for tree in narrow], axis=0)
     for tree in wide:
         modularity = tree.modularities[np.minimum(counts, len(tree.modularities)) - 1]
@@ -53,12 +52,13 @@ def weigh_counts(
     bands, wards, evidence = np.ceil(3 * np.log2(counts)), [ward(some[:_WARD_ROWS]) for some in points], []
     for band in np.unique(bands):
         k = int(counts[best := np.where(bands == band, scores, -np.inf).argmax()])
-        levels = [tree.labels(k) for tree in trees]
-        theirs = [fcluster(one, k, "maxclust") for one in wards]
-        borne_out = [agreement(one[:_WARD_ROWS], other) for one in levels for other in theirs] or [0]
-        stability = np.mean([agreement(*pair) for pair in combinations(levels, 2)])
-        evidence.append(Evidence(k, float(scores[best] + tuning.X["aw"]*np.mean(borne_out)), float(max(stability, 0))))
-    return tuple(evidence)
+        ours, theirs = [tree.labels(k) for tree in narrow], [tree.labels(k) for tree in wide[::-1]]
+        stability = max(float(np.mean(list(map(agreement, ours, theirs)))), 0)
+        wards_own = [fcluster(one, k, "maxclust") for one in wards]
+        borne_out = np.mean([agreement(one[:_WARD_ROWS], other) for one, other in zip(ours + theirs, cycle(wards_own))] or [stability])
+        # Small clumps bring any two methods halfway to agreement, so only a high one counts.
+        evidence.append(Evidence(k, float(scores[best] + stability / 2 + tuning.X["aw"]*borne_out**3), stability))
+    return evidence
 
 
 def _persistence(tree: Hierarchy, counts: Array) -> Array:
@@ -70,10 +70,20 @@ def _persistence(tree: Hierarchy, counts: Array) -> Array:
     return np.log((tree.link(counts + 1) + floor) / (tree.link(counts) + floor))
 
 
-def best_counts(evidence: Sequence[Evidence]) -> list[int]:
-    """Up to three counts, the best first, each at least half as large again as any smaller one."""
-    counts: list[int] = []
-    for k, score, _ in sorted(evidence, key=lambda one: -one.score):
-        if (score > 0 or not counts) and all(2 * max(k, other) >= 3 * min(k, other) for other in counts):
-            counts.append(k)
-    return counts[:3]
+def best_counts(evidence: Sequence[Evidence], fewest: int) -> tuple[list[int], tuple[Evidence, ...]]:
+    """Up to three counts, and the evidence with each score turned into its count's support, from 0 to 1.
+
+    The first is at least `fewest`, and is the one nearest to all the counts that score about as well as the
+    best: among near ties that is far steadier than the best itself. The others are the best of the rest.
+    """
+    counts, scores, _ = np.array(evidence).T
+    allowed = counts >= fewest
+    odds = softmax(np.where(allowed, scores / tuning.TEMPERATURE, -np.inf))
+    nearness = np.minimum.outer(counts, counts) / np.maximum.outer(counts, counts)
+    support = np.square(nearness) @ odds
+    places = [int(np.where(allowed, support, 0).argmax())]
+    for place in np.argsort(-scores):
+        if len(places) < 3 and scores[place] > 0 and nearness[place, places].max() <= 2 / 3:
+            places.append(place)
+    supported = tuple(one._replace(score=float(share)) for one, share in zip(evidence, support, strict=True))
+    return counts[places].astype(int).tolist(), supported

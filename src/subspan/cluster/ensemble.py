@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
 from subspan import tuning
-from subspan.arrays import Array
-from subspan.cluster.combine import combine, joined_pieces, pieces
-from subspan.cluster.count import Evidence, hierarchy_of, weigh_counts
+from subspan.arrays import Array, by_size
+from subspan.cluster.combine import combine, joined_pieces
+from subspan.cluster.count import MOST_CLUSTERS, Evidence, hierarchy_of, weigh_counts
 from subspan.cluster.likelihood import whitened
 from subspan.cluster.options import Options
 from subspan.cluster.propose import directions, propose
@@ -33,11 +34,25 @@ class Ensemble:
         return _meant_for(self.graphs[0], k)
 
     @cached_property
-    def evidence(self) -> tuple[Evidence, ...]:
-        narrow = [hierarchy_of(graph.affinity, self.copies, self.seed) for graph in self.graphs]
-        wide = [hierarchy_of(graph.wide_affinity, self.copies, self.seed) for graph in self.graphs]
+    def pieces(self) -> Array:
+        """The groups that gaps set apart, by size, in whichever graph has most."""
+        found = [connected_components(graph.wide_affinity, directed=False) for graph in self.graphs]
+        return by_size(max(found, key=lambda one: one[0])[1], self.copies)
+
+    @cached_property
+    def evidence(self) -> list[Evidence]:
+        """For counts from 2 up, one of which is the number of pieces."""
+        # With few rows a hierarchy depends much on the luck of its leaves, and several cost little.
+        seeds = self.seed + np.arange(np.clip(tuning.PILOT_ROWS // len(self.copies) // 2, 1, tuning.X["bag"]))
+        narrow = [hierarchy_of(graph.affinity, self.copies, int(seed)) for seed in seeds for graph in self.graphs]
+        wide = [hierarchy_of(graph.wide_affinity, self.copies, int(seed)) for seed in seeds for graph in self.graphs]
         points = [directions(graph.components[:, :50]) for graph in self.graphs if not graph.space.unsigned]
-        return weigh_counts(narrow, wide, points, int(self.copies.sum()))
+        finest = max(len(tree.modularities) for tree in narrow)
+        most = max(min(int(self.copies.sum()) // tuning.SMALLEST_CLUSTER, MOST_CLUSTERS, finest), 2)
+        evidence, n_pieces = weigh_counts(narrow, wide, points, np.arange(2, most + 1)), self.pieces.max() + 1
+        if n_pieces not in [1, *(one.n_clusters for one in evidence)]:
+            evidence += weigh_counts(narrow, wide, points, np.array([n_pieces]))
+        return sorted(evidence)
 
     def partition(self, k: int) -> Array:
         if k not in self._partitions:
@@ -48,8 +63,8 @@ class Ensemble:
         graphs = [_meant_for(graph, k) for graph in self.graphs]
         if k in (1, len(self.copies)):
             return np.arange(len(self.copies)) % k
-        if (apart := pieces(graphs[0])).max() + 1 >= k:
-            return joined_pieces(graphs[0], apart, self.copies)
+        if self.pieces.max() + 1 >= k:
+            return joined_pieces(graphs[-1], self.pieces, self.copies)
         candidates = [labels for graph in graphs for labels in propose(graph, self.copies, self.seed)]
         candidates += [cut(_meant_for(guest, k).wide_affinity, k, self.seed) for guest in self.guests]
         return combine(candidates, graphs, self.copies, self.seed)

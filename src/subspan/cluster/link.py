@@ -66,6 +66,6 @@ def _across_gaps(distances: Array) -> Array:
 
     Without them a small far group is a piece of the graph, while a lone outlier or a tight clump is not.
     """
-    usual, long = np.quantile(distances[: tuning.PILOT_ROWS], [0.5, 0.9], axis=0)
+    usual, long = np.quantile(distances[: tuning.PILOT_ROWS], [0.5, 0.75], axis=0)
     closest = distances[:, : tuning.SMALLEST_CLUSTER - 1].max(axis=1, initial=0)[:, None]
-    return distances > np.maximum(usual, closest) + tuning.GAP * np.maximum(long - usual, 0.1 * usual + 1e-3)
+    return distances > np.maximum(usual, closest) + tuning.GAP * np.maximum(long - usual, 0.05 * usual + 1e-3)

@@ -7,8 +7,7 @@ import numpy as np
 
 from subspan.arrays import Array
 from subspan.cluster.choose import chosen_ensemble
-from subspan.cluster.combine import pieces
-from subspan.cluster.count import Evidence, best_counts
+from subspan.cluster.count import MOST_CLUSTERS, Evidence, best_counts
 from subspan.cluster.ensemble import Ensemble
 from subspan.cluster.known import with_known
 from subspan.cluster.options import Options
@@ -44,17 +43,19 @@ def find_clusters(
     # A few heaps of copies are an accident; only where many rows repeat do copies say what is common.
     copies = np.ones(views.n_samples) if copies is None else np.minimum(copies, np.quantile(copies, 0.9))
     ensemble = chosen_ensemble(views, recipes, options, copies)  # embed, weigh, complete, link
-    evidence = () if options.n_clusters else _evidence(views, ensemble)  # count
-    counts = [options.n_clusters] if options.n_clusters else best_counts(evidence)
+    counts, evidence = ([options.n_clusters], ()) if options.n_clusters else _counts(views, ensemble)
     graph, levels = ensemble.graph(counts[0]), tuple(map(ensemble.partition, counts))  # propose, combine
     if known is not None:
         levels = (with_known(graph, levels[0], known),)
     return Clustering(graph, levels, evidence)
 
 
-def _evidence(views: Views, ensemble: Ensemble) -> tuple[Evidence, ...]:
-    """One cluster scores zero. Other counts score above that only if there are clusters at all."""
-    graph = ensemble.graphs[0]
-    if views.n_samples > 1 and (pieces(graph).any() or has_clusters(views, graph.space, ensemble.copies)):
-        return (Evidence(1, 0.0, 1.0), *ensemble.evidence)
-    return (Evidence(1, 0.0, 1.0),)
+def _counts(views: Views, ensemble: Ensemble) -> tuple[list[int], tuple[Evidence, ...]]:
+    """Each piece of the graph is a cluster. There are more only if one of the largest holds clusters."""
+    pieces, space = ensemble.pieces, ensemble.graphs[0].space
+    fewest = min(int(pieces.max()) + 1, MOST_CLUSTERS)
+    inside = (pieces == piece for piece in range(min(fewest, 3)))
+    if any(has_clusters(views.subset(rows), space, ensemble.copies[rows]) for rows in inside):
+        return best_counts([Evidence(1, 0.0, 1.0), *ensemble.evidence], fewest)
+    coarser = [one for one in ensemble.evidence if one.n_clusters < fewest] if fewest > 2 else []
+    return best_counts([*coarser, Evidence(fewest, 1.0, 1.0)], fewest)

@@ -17,7 +17,7 @@ from subspan.graph.neighbors import by_rank, nearest, neighbor_graph
 from subspan.graph.spectral import degrees
 from subspan.views import View, Views
 
-_ROWS, _COLUMNS, _DRAWS = 300, 300, 6
+_ROWS, _COLUMNS, _DRAWS = 300, 300, 12
 
 
 def has_clusters(views: Views, space: Space, copies: Array) -> bool:
@@ -44,13 +44,13 @@ def _surprise(view: View, projection: Projection, copies: Array) -> float:
     columns = columns[rng.permutation(repeats)[:_ROWS]]
     draw = _without_clusters(columns, rng)
     real, chance = _cut_costs(prepare(columns), rng), []
-    for _ in range(_DRAWS):
-        chance.append(_cut_costs(prepare(draw()), rng))
-        lead = np.mean(chance, axis=0) - real
-        # Two draws tell their own spread poorly, so an early answer needs a far wider lead.
-        if len(chance) == 2 and (lead / np.hypot(np.ptp(chance, axis=0), 0.03)).max() > 3 * tuning.SIGNIFICANCE:
-            return np.inf
-    return float((lead / np.hypot(np.std(chance, axis=0, ddof=1), 0.03)).max())
+    while True:
+        chance += [_cut_costs(prepare(draw()), rng) for _ in range(2)]
+        deviations = np.hypot(np.std(chance, axis=0, ddof=1), tuning.X["zf"])
+        surprise = float(((np.mean(chance, axis=0) - real) / deviations).max())
+        # The fewer the draws, the further from the threshold an early answer must be.
+        if len(chance) >= _DRAWS or abs(surprise - tuning.SIGNIFICANCE) > 30 / len(chance) ** 2 + 0.5:
+            return surprise
 
 
 def _without_clusters(columns: Array, rng: np.random.Generator) -> Callable[[], Array]:
