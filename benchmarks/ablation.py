@@ -5,6 +5,7 @@ from unittest.mock import patch
 
 import numpy as np
 from scipy import sparse
+from subspan.multiview import consensus, fusion, space
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import SETS, by_set, parser, show
@@ -15,7 +16,6 @@ from subspan.graph.neighbors import by_rank, nearest, neighbor_graph
 from subspan.graph.spectral import degrees, eigenvectors
 from subspan.linalg import shrink_singular_values
 from subspan.metrics import accuracy
-from subspan.multiview import consensus, fusion, space
 
 
 def with_tensor_step(k):

@@ -1,28 +1,76 @@
-"""Constants."""
+"""The constants that tune a fit and its count, each with its reason.
+
+They are read at each use, so that `benchmarks.corpus` can show what halving and doubling each one does.
+Those of streams are in `stream/tuning.py`.
+"""
+
+# Telling a view's recipe
+
 WIDE = 20
+"""From this many columns on, they are taken to be of one kind, and a row can spare its length."""
 RARE = 0.01
+"""Cells that are rarer than this are slips, and decide nothing."""
 SPARSE = 0.1
+"""With fewer cells above zero, a view is words or reads: which columns a row has says more than how much."""
 MIXED_UNITS = 10.0
+"""Columns whose deviations differ by more than this factor are in different units."""
 LONG_TAIL = 5.0
+"""Counts reach this many times their median; pixels and ratings do not."""
 UNEVEN_DEPTH = 0.2
+"""Rows whose totals vary by more than this share were sampled to different depths."""
 WILD = 20.0
+"""A row this many times further out than nine rows in ten would set every scale, so none is learned from it."""
+
+# Embedding and linking
+
 AXES = 100
+"""Principal axes for each view. Further ones are noise, or too faint to change who is whose neighbour."""
 RIDGE = 0.01
-NOISE_MARGIN = 1.5
+"""Axes with more than this share of the variance count alike, so that one nuisance cannot drown the rest."""
 EXPRESSION_RIDGE = 2e-4
-PILOT_ROWS = 3000
-ENSEMBLE_ROWS = 6000
-MOST_MEMBERSHIPS = 400_000
-MODULARITY_WEIGHT = 3.0
-NEGLIGIBLE_LINK = 0.05
-NEIGHBORS = 12
-WIDE_NEIGHBORS = 50
+"""The ridge of self-expression. Subspaces differ in their faint directions, so it is small."""
+COSINE_DIMENSION = 8.0
+"""Around this many dimensions distance gives way to the cosine, as a row's length comes to be mostly noise."""
+INFORMATION_POWER = 0.35
+"""A view's weight grows as this power of its informative axes: enough to quiet noise, not to silence a view."""
 TRUST_IN_GUESSES = 0.3
+"""What a guessed view counts for beside an observed one, whose errors it would otherwise repeat."""
+NEIGHBORS = 12
+"""Of the narrow graph: few enough to follow a curve, and enough to hold it together."""
+WIDE_NEIGHBORS = 50
+"""Of the wide graph: more than a clump of near copies has."""
 GAP = 5.0
-TEMPERATURE = 0.08
+"""An edge crosses a gap if it is this many quartile deviations longer than is usual."""
 SMALLEST_CLUSTER = 5
-DECISIVENESS = 0.1
+"""Fewer rows than this, far from the rest, are outliers and not a cluster."""
+
+# Combining
+
+DECISIVENESS = 0.15
+"""A cut with fewer edges than this share is evidence in itself: it outweighs other candidates and the models."""
 SHRINKAGE = 0.3
+"""How far the clusters' shared covariance is drawn to a sphere, since it is learned from rough labels."""
 THINNESS = 0.25
-X = dict(cos=0, w="signal", alt=1, altw=2.5, aw=1, sw=0, bag=4, zf=.03, rg=1, beta=.3, log=[], alttext="same", cands="n w km2 diff sp+", refine=10, se=1, lam=0.02, rad=4, wg=4, rank=20, floor=0.3, ll=10, third=1, a=1, b=.35, nbfill=1, sd=100, cosd=20, eps=0.002)
+"""Clusters are subspaces only if knowing a row's cluster tells this many nats for each dimension."""
+THINNER = 0.06
+"""A gain in those nats that is more than one partition of a curved sheet has over another."""
+
+# Counting
+
 SIGNIFICANCE = 3.2
+"""Deviations by which data must beat noise to have clusters; several cuts and views are tried, hence over 3."""
+MODULARITY_WEIGHT = 3.0
+"""Against persistence. It decides where no level stands out, and favours a few even clusters."""
+NEGLIGIBLE_LINK = 0.05
+"""Links weaker than this share of those at finer levels are all as good as none."""
+TEMPERATURE = 0.1
+"""Counts whose scores differ by less than this are ties, since other rows would order them otherwise."""
+
+# Limits of cost, which trade time for little accuracy
+
+PILOT_ROWS = 3000
+"""Axes, view weights and the geometry are learned from this many rows."""
+ENSEMBLE_ROWS = 6000
+"""More rows are evidence enough, and get neither a wide graph nor a second embedding."""
+MOST_MEMBERSHIPS = 400_000
+"""Beyond this many rows times clusters, only graphs propose, and nothing is refined."""

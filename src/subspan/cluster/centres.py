@@ -39,7 +39,9 @@ def fit_centres(rows: Array, columns: list[slice], weights: Array, labels: Array
         return centres
     some = rows[:: 1 + len(rows) // 2000]
     ranked = np.sort(centres.closeness(some, np.broadcast_to(weights, (len(some), len(weights)))), axis=1)
-    return replace(centres, sharpness=_USUAL_LOG_ODDS / (float(np.median(ranked[:, -1] - ranked[:, -2])) + 1e-9))
+    return replace(
+        centres, sharpness=_USUAL_LOG_ODDS / (float(np.median(ranked[:, -1] - ranked[:, -2])) + 1e-9)
+    )
 
 
 def blend(of_neighbors: Array, of_centres: Array, say: float = SAY) -> Array:

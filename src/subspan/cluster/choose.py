@@ -12,11 +12,9 @@ from subspan.cluster.ensemble import Ensemble, neighbor_ensemble, subspace_ensem
 from subspan.cluster.likelihood import thinness
 from subspan.cluster.options import Options
 from subspan.cluster.space import relink
-from subspan.graph.communities import conductance, cut_share
+from subspan.graph.communities import agreement, conductance, cut_share
 from subspan.graph.cut import cut
 from subspan.views import Views, first_of_each_view
-
-_ENSEMBLES = {"neighbors": neighbor_ensemble, "subspaces": subspace_ensemble}
 
 
 def first_guess(options: Options, n_samples: int) -> int:
@@ -26,52 +24,66 @@ def first_guess(options: Options, n_samples: int) -> int:
 
 def chosen_ensemble(views: Views, recipes: Sequence[str], options: Options, copies: Array) -> Ensemble:
     """The samples' graphs in the geometry that was asked for, or else in the one that a pilot bears out."""
-    k = first_guess(options, views.n_samples)
-    if options.geometry or set(recipes) == {"image"}:
-        ensemble = _ENSEMBLES[options.geometry or "subspaces"](views, recipes, options, k, copies)
-        small = views.n_samples <= tuning.PILOT_ROWS and set(recipes) != {"image"}
-        return with_less_ridge(ensemble) if small and options.geometry == "subspaces" else ensemble
-    asked = [options.names_recipe(view.name) for view in views]
-    # Counts and categories repeat exactly, and any such heap of rows is a thin subspace.
-    discrete = any(recipe in ("text", "counts") or (recipe == "none" and not told) for recipe, told in zip(recipes, asked, strict=True))
-    if discrete or max(view.row_shape[0] for view in views) < 3:
-        return neighbor_ensemble(views, recipes, options, k, copies)
-    # A root would bend a subspace, so a recipe that nobody asked for is left out there.
-    linear = [
-        "none" if recipe in ("magnitudes", "embedding") and not told else recipe
-        for told, recipe in zip(asked, recipes, strict=True)
-    ]
-    pilot = (np.arange(views.n_samples) < max(tuning.PILOT_ROWS, 8 * k)) | first_of_each_view(views.mask, 200)
-    some = views if pilot.all() else views.subset(pilot)
-    near = neighbor_ensemble(views, recipes, options, k, copies) if pilot.all() else None
-    flat = subspace_ensemble(some, linear, replace(options, view_weights=near.graphs[0].space.weights) if near and tuning.X["sw"] else options, k, copies[pilot])
-    graph = flat.graphs[0]
-    if (t:=thinness(graph, cut(graph.affinity, k, options.seed))) > tuning.THINNESS:
+    k, linear = first_guess(options, views.n_samples), _linear(views, recipes, options)
+    if options.geometry == "subspaces":
+        return with_less_ridge(subspace_ensemble(views, linear, options, k, copies))
+    if options.geometry is None and set(recipes) == {"image"}:
+        return subspace_ensemble(views, linear, options, k, copies)
+    near = neighbor_ensemble(views, recipes, options, k, copies)
+    if options.geometry or not _may_be_subspaces(views, recipes, options):
+        return near
+    pilot = first_of_each_view(views.mask, 200)
+    pilot[: max(tuning.PILOT_ROWS, 8 * k)] = True
+    some, everyone = views.subset(pilot), pilot.all()
+    flat = subspace_ensemble(some, linear, options, k, copies[pilot])
+    if thinness(flat.graphs[0], cut(flat.graphs[0].affinity, k, options.seed)) > tuning.THINNESS:
         flat = with_less_ridge(flat)
-        if _subspaces_lead(flat, near or neighbor_ensemble(some, recipes, options, k, copies[pilot]), options):
-            return flat if near else subspace_ensemble(views, linear, options, k, copies)
-    del tuning.X["log"][3:]
-    tuning.X["log"].append(("thin",round(t,2)))
-    if near:
-        return replace(near, guests=[graph] * tuning.X["se"])
-    return neighbor_ensemble(views, recipes, options, k, copies)
+        rival = near if everyone else neighbor_ensemble(some, recipes, options, k, copies[pilot])
+        if _subspaces_lead(flat, rival, options):
+            return flat if everyone else subspace_ensemble(views, linear, options, k, copies)
+    return replace(near, guests=flat.graphs[:1] * int(everyone), _partitions={})
+
+
+def _linear(views: Views, recipes: Sequence[str], options: Options) -> list[str]:
+    """The recipes without those that nobody asked for and that would bend a subspace or skew its noise."""
+    return [
+        "none" if recipe in ("magnitudes", "embedding") and not options.names_recipe(name) else recipe
+        for name, recipe in zip(views.names, recipes, strict=True)
+    ]
+
+
+def _may_be_subspaces(views: Views, recipes: Sequence[str], options: Options) -> bool:
+    """Counts and categories repeat exactly, and any heap of like rows would pass for a thin subspace."""
+    discrete = (
+        recipe in ("text", "counts") or (recipe == "none" and not options.names_recipe(name))
+        for name, recipe in zip(views.names, recipes, strict=True)
+    )
+    return not any(discrete) and max(view.row_shape[0] for view in views) > 2
 
 
 def _subspaces_lead(flat: Ensemble, near: Ensemble, options: Options) -> bool:
-    """Whether self-expression finds other clusters than neighbours do, which are thinner or cut more cleanly."""
+    """Whether self-expression finds thinner clusters than neighbours do, or quite others by a cleaner cut.
+
+    The second is needed where a nuisance makes thinner groups still, as lighting does among faces.
+    """
     k = options.n_clusters or best_counts(flat.evidence, flat.pieces.max() + 1)[0][0]
     graph, ours, theirs = flat.graph(k), flat.partition(k), near.partition(k)
-    thinner = thinness(graph, ours) - thinness(graph, theirs)
-    cleaner = np.log((conductance(near.graph(k).affinity, theirs) + 0.02) / (conductance(graph.affinity, ours) + 0.02))
-    from subspan.graph.communities import agreement
-    tuning.X["log"].append((round(thinness(graph, ours),2),round(thinner,2), round(cleaner,2), round(agreement(ours,theirs),2)))
-    return bool(thinner > 0.06 or (cleaner > 0.1 and agreement(ours, theirs) < 0.6))
+    cleaner = conductance(graph.affinity, ours) < conductance(near.graph(k).affinity, theirs)
+    thinner = thinness(graph, ours) - thinness(graph, theirs) > tuning.THINNER
+    return thinner or (cleaner and agreement(ours, theirs) < 0.6)
 
 
 def clearest_view(views: Views, options: Options) -> int:
     """Of several descriptions of the same images, the one whose graph cuts most cleanly."""
     k, costs = min(max(first_guess(options, views.n_samples), 2), views.n_samples), []
     for view in views:
-        graph = relink(Views((view,), views.ids), ["image"], options.geometry or "subspaces", np.ones(1, np.float32), k, options.seed)
+        graph = relink(
+            Views((view,), views.ids),
+            ["image"],
+            options.geometry or "subspaces",
+            np.ones(1, np.float32),
+            k,
+            options.seed,
+        )
         costs.append(cut_share(graph.affinity, cut(graph.affinity, k, options.seed)))
     return int(np.argmin(costs))

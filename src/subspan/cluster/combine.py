@@ -6,12 +6,11 @@ import numpy as np
 from scipy import linalg, sparse
 
 from subspan import tuning
-from subspan.arrays import Array, Sparse, by_size, one_hot, squared_norms, unit_rows
+from subspan.arrays import Array, Sparse, by_size, one_hot, unit_rows
 from subspan.cluster.likelihood import likelihoods, thinness
 from subspan.cluster.space import SampleGraph
 from subspan.graph.communities import conductance, cut_share
 from subspan.graph.kmeans import kmeans
-from subspan.graph.spectral import renumbered
 
 _ROUNDS = 10
 
@@ -22,12 +21,12 @@ def combine(candidates: Sequence[Array], graphs: Sequence[SampleGraph], copies: 
     affinity = sum(one.affinity for one in graphs)
     support = tuning.DECISIVENESS / np.array([conductance(affinity, one) + 3e-3 for one in candidates])
     if graph.space.unsigned and len(graphs) > 1:
-        support += tuning.X["ll"] * np.array([thinness(graph, one) for one in candidates])
+        support += np.array([thinness(graph, one) for one in candidates]) / tuning.THINNER
     labels = consensus(candidates, np.exp(support - support.max()), k, copies, seed)
     if labels.max() + 1 < k:
         labels = candidates[0]
     if len(labels) * k <= tuning.MOST_MEMBERSHIPS:
-        labels = refined(labels, graphs, affinity, copies)
+        labels = refined(labels, graph, affinity, copies)
     return by_size(labels, copies)
 
 
@@ -37,7 +36,10 @@ def consensus(partitions: Sequence[Array], weights: Array, k: int, copies: Array
     _, firsts, group = np.unique(np.column_stack(partitions), axis=0, return_index=True, return_inverse=True)
     sizes = np.bincount(group, copies)
     indicators = sparse.hstack(
-        [one_hot(one[firsts]) * np.sqrt(weight / np.bincount(one, copies)) for one, weight in zip(partitions, weights, strict=True)],
+        [
+            one_hot(one[firsts]) * np.sqrt(weight / np.bincount(one, copies))
+            for one, weight in zip(partitions, weights, strict=True)
+        ],
         format="csr",
     )
     gram = (indicators.T @ (indicators * sizes[:, None])).toarray()
@@ -45,12 +47,16 @@ def consensus(partitions: Sequence[Array], weights: Array, k: int, copies: Array
     return kmeans(unit_rows(indicators @ axes), k, seed, sizes, 5)[group]
 
 
-def refined(labels: Array, graphs: Sequence[SampleGraph], affinity: Sparse, copies: Array) -> Array:
+def refined(labels: Array, graph: SampleGraph, affinity: Sparse, copies: Array) -> Array:
     """Move each sample to the cluster that its likelihood and its neighbours' votes together favour."""
     k, shares = labels.max() + 1, one_hot(labels).toarray()
-    for _ in range(tuning.X["refine"]):
-        votes = tuning.X["beta"] / (cut_share(affinity, labels) + 1e-3) * np.log(affinity @ shares + 1e-9 * shares + np.float64(1e-300))
-        moved = (votes + np.mean([likelihoods(one, shares * copies[:, None]) for one in graphs[:tuning.X["rg"]]], axis=0)).argmax(axis=1)
+    for _ in range(_ROUNDS):
+        votes = (
+            tuning.DECISIVENESS
+            / (cut_share(affinity, labels) + 1e-3)
+            * np.log(affinity @ shares + 1e-9 * shares + np.float64(1e-300))
+        )
+        moved = (votes + likelihoods(graph, shares * copies[:, None])).argmax(axis=1)
         if np.array_equal(moved, labels) or len(np.unique(moved)) < k:
             break
         labels, shares = moved, 0.3 * shares + 0.7 * one_hot(moved, k).toarray()

@@ -39,8 +39,8 @@ def weigh_counts(
 ) -> list[Evidence]:
     """Score the best of the counts in each third of an octave.
 
-    The score adds how long a level lasts as the resolution grows, its modularity, and how well the graphs
-    agree on it, with each other and with Ward's method on the `points`. So a level that stands out sharply
+    The score adds how long a level lasts as the resolution grows, its modularity, and how well Ward's
+    method on the `points` bears it out. So a level that stands out sharply
     wins, and where none does, a coarse and stable one.
     """
     from scipy.cluster.hierarchy import fcluster, ward
@@ -55,9 +55,12 @@ def weigh_counts(
         ours, theirs = [tree.labels(k) for tree in narrow], [tree.labels(k) for tree in wide[::-1]]
         stability = max(float(np.mean(list(map(agreement, ours, theirs)))), 0)
         wards_own = [fcluster(one, k, "maxclust") for one in wards]
-        borne_out = np.mean([agreement(one[:_WARD_ROWS], other) for one, other in zip(ours + theirs, cycle(wards_own))] or [stability])
+        borne_out = np.mean(
+            [agreement(one[:_WARD_ROWS], other) for one, other in zip(ours + theirs, cycle(wards_own))]
+            or [stability]
+        )
         # Small clumps bring any two methods halfway to agreement, so only a high one counts.
-        evidence.append(Evidence(k, float(scores[best] + stability / 2 + tuning.X["aw"]*borne_out**3), stability))
+        evidence.append(Evidence(k, float(scores[best] + 1.5 * borne_out**3), stability))
     return evidence
 
 

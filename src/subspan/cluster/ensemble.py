@@ -43,9 +43,15 @@ class Ensemble:
     def evidence(self) -> list[Evidence]:
         """For counts from 2 up, one of which is the number of pieces."""
         # With few rows a hierarchy depends much on the luck of its leaves, and several cost little.
-        seeds = self.seed + np.arange(np.clip(tuning.PILOT_ROWS // len(self.copies) // 2, 1, tuning.X["bag"]))
-        narrow = [hierarchy_of(graph.affinity, self.copies, int(seed)) for seed in seeds for graph in self.graphs]
-        wide = [hierarchy_of(graph.wide_affinity, self.copies, int(seed)) for seed in seeds for graph in self.graphs]
+        seeds = self.seed + np.arange(np.clip(tuning.PILOT_ROWS // len(self.copies) // 2, 1, 4))
+        narrow = [
+            hierarchy_of(graph.affinity, self.copies, int(seed)) for seed in seeds for graph in self.graphs
+        ]
+        wide = [
+            hierarchy_of(graph.wide_affinity, self.copies, int(seed))
+            for seed in seeds
+            for graph in self.graphs
+        ]
         points = [directions(graph.components[:, :50]) for graph in self.graphs if not graph.space.unsigned]
         finest = max(len(tree.modularities) for tree in narrow)
         most = max(min(int(self.copies.sum()) // tuning.SMALLEST_CLUSTER, MOST_CLUSTERS, finest), 2)
@@ -74,18 +80,29 @@ def _meant_for(graph: SampleGraph, k: int) -> SampleGraph:
     return graph if graph.n_clusters == k else replace(graph, n_clusters=k)
 
 
-def neighbor_ensemble(views: Views, recipes: Sequence[str], options: Options, k: int, copies: Array) -> Ensemble:
+def neighbor_ensemble(
+    views: Views, recipes: Sequence[str], options: Options, k: int, copies: Array
+) -> Ensemble:
     """The second opinion compares wide views by their rows' profiles, and leaves narrow ones unwhitened."""
     space, embedding = fit_space(views, recipes, "neighbors", options.view_weights, k, options.seed)
     spaces = [(space, embedding)]
-    wide = [view.row_shape[0] >= tuning.WIDE and recipe != "none" for view, recipe in zip(views, recipes, strict=True)]
-    if views.n_samples <= tuning.ENSEMBLE_ROWS and tuning.X["alt"]:
+    wide = [
+        view.row_shape[0] >= tuning.WIDE and recipe != "none"
+        for view, recipe in zip(views, recipes, strict=True)
+    ]
+    if views.n_samples <= tuning.ENSEMBLE_ROWS:
         others = [PROFILE if is_wide else recipe for is_wide, recipe in zip(wide, recipes, strict=True)]
-        spaces.append(fit_space(views, others, "neighbors", space.weights, k, options.seed, tuning.X["altw"] if any(wide) else 0.01))
+        spaces.append(
+            fit_space(
+                views, others, "neighbors", space.weights, k, options.seed, 2 if any(wide) else tuning.RIDGE
+            )
+        )
     return Ensemble([linked(*one, k, _width(views), copies) for one in spaces], copies, options.seed)
 
 
-def subspace_ensemble(views: Views, recipes: Sequence[str], options: Options, k: int, copies: Array) -> Ensemble:
+def subspace_ensemble(
+    views: Views, recipes: Sequence[str], options: Options, k: int, copies: Array
+) -> Ensemble:
     space, embedding = fit_space(views, recipes, "subspaces", options.view_weights, k, options.seed)
     return Ensemble([linked(space, embedding, k, _width(views), copies)], copies, options.seed)
 
@@ -93,7 +110,11 @@ def subspace_ensemble(views: Views, recipes: Sequence[str], options: Options, k:
 def with_less_ridge(ensemble: Ensemble) -> Ensemble:
     """A second opinion on subspaces: their faintest directions may be what tells them apart."""
     graph = ensemble.graphs[0]
-    second = linked(graph.space, whitened(graph.embedding), graph.n_clusters, tuning.WIDE_NEIGHBORS, ensemble.copies)
+    if len(ensemble.copies) > tuning.ENSEMBLE_ROWS:
+        return ensemble
+    second = linked(
+        graph.space, whitened(graph.embedding), graph.n_clusters, tuning.WIDE_NEIGHBORS, ensemble.copies
+    )
     return Ensemble([graph, second], ensemble.copies, ensemble.seed)
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from subspan import tuning
 from subspan.arrays import Array
 from subspan.blocks import threads_for_blocks
-from subspan.cluster.classify import fit_classifier, label_rows, place_in_cluster, vote_shares
-from subspan import tuning
 from subspan.cluster.choose import clearest_view
+from subspan.cluster.classify import fit_classifier, label_rows, place_in_cluster, vote_shares
 from subspan.cluster.method import Clustering, find_clusters
 from subspan.cluster.options import Options
 from subspan.cluster.sampling import missed_cluster, sample_size
@@ -20,7 +20,6 @@ from subspan.prepare.preprocessor import IMAGE_CELLS, Preprocessor
 from subspan.prepare.recipes import choose_recipe
 from subspan.views import View, Views, check_enough_rows, distinct_rows
 from subspan.views.sampling import draw
-
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +56,12 @@ def fit_rows(views: Views, options: Options, cohort_names: Sequence[str], known:
 
     def fitted(sample: Views, kept: Array, place: Array) -> tuple[Fit, Array]:
         copies = np.bincount(place[place >= 0], minlength=len(kept))
-        found = find_clusters(sample, preprocessor.recipes, options, copies, None if known is None else known[kept])
-        applied = replace(preprocessor, recipes=tuple(one.preparation.recipe for one in found.graph.space.projections))
+        found = find_clusters(
+            sample, preprocessor.recipes, options, copies, None if known is None else known[kept]
+        )
+        applied = replace(
+            preprocessor, recipes=tuple(one.preparation.recipe for one in found.graph.space.projections)
+        )
         labels, confidence, typicality = _label_all(views, place, applied, found)
         return Fit(applied, sample, place, found, labels, confidence), typicality
 
@@ -97,7 +100,7 @@ def _clearest(extractors: Extractors, raw: Views, options: Options) -> Extractor
     for view in raw:
         rivals = tuple(one for one in extractors.derived if one.source == view.name)
         if len(rivals) > 1:
-            pilot = Views((view,), raw.ids).subset(np.flatnonzero(view.observed)[:tuning.PILOT_ROWS])
+            pilot = Views((view,), raw.ids).subset(np.flatnonzero(view.observed)[: tuning.PILOT_ROWS])
             rivals = (rivals[clearest_view(Extractors(rivals).apply(pilot), options)],)
         kept += rivals
     return Extractors(tuple(kept))

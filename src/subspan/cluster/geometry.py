@@ -32,7 +32,7 @@ class Neighbors:
         return tuning.AXES
 
     def gains(self, variances: Array, total: float, shape: tuple[int, int], whitening: float) -> Array:
-        noise = tuning.NOISE_MARGIN * _noise_edge(variances, total, *shape)
+        noise = _noise_edge(variances, total, *shape)
         return variances / (variances + noise) / np.sqrt(variances + tuning.RIDGE / whitening * total)
 
     def on_sphere(self, scores: Array, radial_power: float) -> Array:

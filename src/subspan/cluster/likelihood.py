@@ -65,7 +65,10 @@ def _of_subspaces(embedding: Embedding, labels: Array, k: int, everywhere: bool)
         scores = np.zeros((len(part), k))
         for c in range(k):
             inside = mine == c
-            root = np.linalg.cholesky((part[inside].T @ part[inside]).astype(float) + (tuning.X["lam"] * len(part) / k / max(d,1) + 1e-9) * np.eye(d))
+            root = np.linalg.cholesky(
+                (part[inside].T @ part[inside]).astype(float)
+                + (2 * tuning.RIDGE * len(part) / k / max(d, 1) + 1e-9) * np.eye(d)
+            )
             at = slice(None) if everywhere else inside
             reach = np.ones(len(part))
             reach[at] = squared_norms(part[at] @ linalg.inv(root).T.astype(np.float32)).clip(1e-12)

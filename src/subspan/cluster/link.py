@@ -68,4 +68,4 @@ def _across_gaps(distances: Array) -> Array:
     """
     usual, long = np.quantile(distances[: tuning.PILOT_ROWS], [0.5, 0.75], axis=0)
     closest = distances[:, : tuning.SMALLEST_CLUSTER - 1].max(axis=1, initial=0)[:, None]
-    return distances > np.maximum(usual, closest) + tuning.GAP * np.maximum(long - usual, 0.05 * usual + 1e-3)
+    return distances > np.maximum(usual, closest) + tuning.GAP * np.maximum(long - usual, 2e-3)

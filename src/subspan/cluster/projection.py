@@ -53,11 +53,18 @@ class Projection:
 
 
 def fit_projection(
-    view: View, recipe: str, geometry: str = "neighbors", n_clusters: int = 1, seed: int = 0, whitening: float = 1
+    view: View,
+    recipe: str,
+    geometry: str = "neighbors",
+    n_clusters: int = 1,
+    seed: int = 0,
+    whitening: float = 1,
 ) -> Projection:
     """Learn a projection from the first rows of a view in canonical order. `whitening` scales the usual."""
     kind = GEOMETRIES[geometry]
-    rows, placeholders = _without_heaps(replace(view, position=view.position[view.observed][: tuning.PILOT_ROWS]).rows())
+    rows, placeholders = _without_heaps(
+        replace(view, position=view.position[view.observed][: tuning.PILOT_ROWS]).rows()
+    )
     rows = without_wild_rows(rows)
     preparation = fit_preparation(rows, recipe, view.name)
     prepared, offset = _prepared(rows, preparation, kind.centred)
@@ -70,7 +77,7 @@ def fit_projection(
     lengths = np.sqrt(squared_norms(_projected(prepared, offset, (axes * gains).astype(np.float32))))
     gains /= max(np.median(lengths), 0.1 * lengths.mean(), 1e-30)
     # In few dimensions a row's length is all that there is; in many it tells mostly how noisy the row is.
-    radial_power = 1 / (1 + (participation(variances * gains**2) / tuning.X["rad"] / 2) ** 2)
+    radial_power = 1 / (1 + (participation(variances * gains**2) / tuning.COSINE_DIMENSION) ** 2)
     signal = np.maximum(1 - _independence_edge(deviations**2, rows.shape[0]) / variances, 0).sum()
     return Projection(
         geometry,

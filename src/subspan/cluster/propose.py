@@ -1,7 +1,5 @@
 """Candidate partitions from unlike methods, which err in different places."""
 
-import numpy as np
-
 from subspan import tuning
 from subspan.arrays import Array, unit_rows
 from subspan.cluster.space import SampleGraph
@@ -12,20 +10,20 @@ from subspan.graph.spectral import eigenvectors
 
 def propose(graph: SampleGraph, copies: Array, seed: int) -> list[Array]:
     """Communities of the narrow and of the wide graph, and k-means on eigenvectors and on the rows."""
-    k, n, names = graph.n_clusters, len(copies), tuning.X["cands"].split()
-    candidates = [cut(graph.affinity, k, seed)] if "n" in names else []
-    if graph.wide_affinity.nnz > graph.affinity.nnz and "w" in names:
+    k, n = graph.n_clusters, len(copies)
+    candidates = [cut(graph.affinity, k, seed)]
+    if graph.wide_affinity.nnz > graph.affinity.nnz:
         candidates.append(cut(graph.wide_affinity, k, seed))
     if n * k > tuning.MOST_MEMBERSHIPS:
         return candidates
+    # A partition that is too fine cannot join two classes to make room for splitting a third.
     finer = min(3 * k // 2 + 1, n)
     values, vectors = eigenvectors(graph.wide_affinity, min(finer + 2, n), seed)
-    if "diff" in names:
-        candidates.append(kmeans(unit_rows(vectors[:, 1:] * values[1:].clip(0) ** 4), k, seed, copies, 2))
-    if "sp+" in names:
-        candidates.append(kmeans(unit_rows(vectors[:, :finer]), finer, seed, copies, 1))
-    if not graph.space.unsigned and "km2" in names:
-        candidates.append(kmeans(directions(graph.components[:, : 2 * k + 8]), k, seed, copies, 2))
+    diffused = vectors[:, 1:] * values[1:].clip(0) ** 4
+    candidates.append(kmeans(unit_rows(diffused), k, seed, copies))
+    candidates.append(kmeans(unit_rows(vectors[:, :finer]), finer, seed, copies, starts=1))
+    if not graph.space.unsigned:
+        candidates.append(kmeans(directions(graph.components[:, : 2 * k + 8]), k, seed, copies))
     return candidates
 
 

@@ -63,7 +63,9 @@ class SampleGraph:
     @cached_property
     def wide_affinity(self) -> Sparse:
         """Of many neighbours: it sees through noise and small clumps."""
-        count = np.clip(0.6 * len(self.completed) / self.n_clusters, 2 * tuning.NEIGHBORS / 3, tuning.WIDE_NEIGHBORS)
+        count = np.clip(
+            0.6 * len(self.completed) / self.n_clusters, 2 * tuning.NEIGHBORS / 3, tuning.WIDE_NEIGHBORS
+        )
         return self._graph(count)
 
     def _graph(self, count: float) -> Sparse:
@@ -75,7 +77,9 @@ class SampleGraph:
         if not self._shared:
             rows = self.completed * np.sqrt(self.embedding.per_column(self.space.weights))
             rows -= rows.mean(axis=0)
-            self._shared["components"] = rows @ principal_axes(rows[: tuning.PILOT_ROWS], tuning.AXES, rounds=1)[0]
+            self._shared["components"] = (
+                rows @ principal_axes(rows[: tuning.PILOT_ROWS], tuning.AXES, rounds=1)[0]
+            )
         return self._shared["components"]
 
 
@@ -104,7 +108,9 @@ def linked(space: Space, embedding: Embedding, k: int, count: int, copies: Array
     """Complete the missing views, and find each sample's `count` best matches."""
     rows = embedding.padded() if space.unsigned else completed(embedding, space.factors, space.weights, k)
     count = int(np.ceil(count * GEOMETRIES[space.geometry].neighbor_share))
-    return SampleGraph(space, embedding, rows, link(embedding, rows, space.weights, space.unsigned, count, copies), k)
+    return SampleGraph(
+        space, embedding, rows, link(embedding, rows, space.weights, space.unsigned, count, copies), k
+    )
 
 
 def relink(

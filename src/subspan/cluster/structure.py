@@ -18,6 +18,8 @@ from subspan.graph.spectral import degrees
 from subspan.views import View, Views
 
 _ROWS, _COLUMNS, _DRAWS = 300, 300, 12
+_LEAST_DEVIATION = 0.03
+"""The reference is itself an estimate, so a cut that is 3% cheaper proves nothing."""
 
 
 def has_clusters(views: Views, space: Space, copies: Array) -> bool:
@@ -46,7 +48,7 @@ def _surprise(view: View, projection: Projection, copies: Array) -> float:
     real, chance = _cut_costs(prepare(columns), rng), []
     while True:
         chance += [_cut_costs(prepare(draw()), rng) for _ in range(2)]
-        deviations = np.hypot(np.std(chance, axis=0, ddof=1), tuning.X["zf"])
+        deviations = np.hypot(np.std(chance, axis=0, ddof=1), _LEAST_DEVIATION)
         surprise = float(((np.mean(chance, axis=0) - real) / deviations).max())
         # The fewer the draws, the further from the threshold an early answer must be.
         if len(chance) >= _DRAWS or abs(surprise - tuning.SIGNIFICANCE) > 30 / len(chance) ** 2 + 0.5:

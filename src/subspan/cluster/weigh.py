@@ -12,14 +12,16 @@ from subspan.views import first_of_each_view
 
 
 def view_weights(projections: tuple[Projection, ...], embedding: Embedding) -> Array:
-    """Shares that add up to one: the root of a view's dimension times its number of informative axes.
+    """Shares that add up to one, growing with a view's dimension and with its informative axes.
 
-    Chance similarities shrink with the root of the dimension, so that factor makes them alike in all
-    views. An axis is informative if the view's own columns agree on it, or if another view does.
+    Chance similarities are larger in fewer dimensions, so a narrow view must count for less. An axis is
+    informative if the view's own columns agree on it, or if another view does. No view counts as having
+    none, since a lone column has nothing to agree with.
     """
     embedding = embedding.subset(first_of_each_view(embedding.mask, tuning.PILOT_ROWS))
-    informative = np.array([one.signal for one in projections]) + _shared_axes(embedding) + tuning.X["floor"]
-    weights = np.array([_dimension(part) for part in embedding.parts])**tuning.X["a"] * informative**tuning.X["b"]
+    informative = np.array([one.signal for one in projections]) + _shared_axes(embedding)
+    weights = np.array([_dimension(part) for part in embedding.parts])
+    weights *= np.maximum(informative, 0.25) ** tuning.INFORMATION_POWER
     weights += 1e-3 * weights.max() + 1e-30
     return (weights / weights.sum()).astype(np.float32)
 
@@ -38,7 +40,9 @@ def _shared_axes(embedding: Embedding) -> Array:
             ours, theirs = parts[u][mask[mask[:, u], v]], parts[v][mask[mask[:, v], u]]
             ours = ours - ours.mean(axis=0)
             # Rows are in the order of their hashes, so a shift pairs them at random.
-            real, chance = (np.linalg.svd(ours.T @ some, compute_uv=False) for some in (theirs, np.roll(theirs, 1, 0)))
+            real, chance = (
+                np.linalg.svd(ours.T @ some, compute_uv=False) for some in (theirs, np.roll(theirs, 1, 0))
+            )
             axes = np.maximum(1 - (chance[0] + 1e-6) / (real + 1e-12), 0).sum()
             shared[[u, v]] = np.maximum(shared[[u, v]], axes)
     return shared

@@ -50,7 +50,12 @@ def agreement(one: Array, other: Array) -> float:
     """The adjusted Rand index of two partitions, which is 1 if they are the same and about 0 by chance."""
     joint, ours, theirs, pairs = (
         float(sizes @ (sizes - 1))
-        for sizes in (np.bincount(one * (other.max() + 1) + other), np.bincount(one), np.bincount(other), np.array([len(one)]))
+        for sizes in (
+            np.bincount(one * (other.max() + 1) + other),
+            np.bincount(one),
+            np.bincount(other),
+            np.array([len(one)]),
+        )
     )
     chance = ours * theirs / max(pairs, 1)
     return (joint - chance + 1e-9) / ((ours + theirs) / 2 - chance + 1e-9)

@@ -49,11 +49,19 @@ def hierarchy(graph: Sparse, leaves: Array) -> Hierarchy:
         pairs.append((a, b))
         links.append(best[a])
         gains.append(2 * volume[a] * volume[b] * (1 - best[a]))
-        strength[a] = strength[:, a] = (strength[a] * volume[a] + strength[b] * volume[b]) / (volume[a] + volume[b])
+        strength[a] = strength[:, a] = (strength[a] * volume[a] + strength[b] * volume[b]) / (
+            volume[a] + volume[b]
+        )
         strength[b] = strength[:, b] = strength[a, a] = -1
         volume[a] += volume[b]
         # An average exceeds neither of its parts, so every other cluster keeps its partner.
         stale = np.append(np.flatnonzero((partner == a) | (partner == b)), b)
         partner[stale], best[stale] = strength[stale].argmax(axis=1), strength[stale].max(axis=1)
         partner[b] = b
-    return Hierarchy(leaves, np.array(pairs, np.intp).reshape(-1, 2), np.array(links), np.cumsum([0, *gains[::-1]]) / between.sum().clip(1e-30) ** 2, max([inner, *links[:1]]))
+    return Hierarchy(
+        leaves,
+        np.array(pairs, np.intp).reshape(-1, 2),
+        np.array(links),
+        np.cumsum([0, *gains[::-1]]) / between.sum().clip(1e-30) ** 2,
+        max([inner, *links[:1]]),
+    )

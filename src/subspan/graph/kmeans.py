@@ -8,7 +8,7 @@ from subspan.graph.spectral import renumbered
 _MOST_ROUNDS = 20
 
 
-def kmeans(points: Array, k: int, seed: int = 0, weights: Array | None = None, starts: int = 3) -> Array:
+def kmeans(points: Array, k: int, seed: int = 0, weights: Array | None = None, starts: int = 2) -> Array:
     """The best of a few runs from greedy k-means++. There are fewer than k clusters only if points coincide."""
     points, rng = np.ascontiguousarray(points, np.float32), np.random.default_rng(seed)
     weights = np.ones(len(points), np.float32) if weights is None else weights.astype(np.float32)

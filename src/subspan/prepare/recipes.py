@@ -67,7 +67,9 @@ def choose_recipe(rows: Matrix) -> str:
     # Categories are sparse too, but give every row the same total.
     if unevenness > tuning.UNEVEN_DEPTH / 2 and d >= tuning.WIDE and len(positive) < tuning.SPARSE * n * d:
         # Genes that nearly every sample expresses hold much of the reads; texts have few such words.
-        usage, totals = (np.asarray(some.sum(axis=0)).ravel() for some in (rows > 0, _with_cells(rows, np.fmax(cells, 0))))
+        usage, totals = (
+            np.asarray(some.sum(axis=0)).ravel() for some in (rows > 0, _with_cells(rows, np.fmax(cells, 0)))
+        )
         return "counts" if totals[usage > n / 2].sum() > totals.sum() / 4 else "text"
     if not signed and np.ptp(np.quantile(positive, [tuning.RARE, 1 - tuning.RARE])) == 0:
         return "none"
@@ -78,7 +80,11 @@ def choose_recipe(rows: Matrix) -> str:
     if d < 10 * tuning.WIDE and not whole:
         return "measurements" if spread > tuning.MIXED_UNITS**2 else "magnitudes"
     tail = np.quantile(positive, 0.999) / np.median(positive)
-    return "counts" if tail > (tuning.LONG_TAIL if unevenness > tuning.UNEVEN_DEPTH and whole else tuning.MIXED_UNITS**2) else "magnitudes"
+    return (
+        "counts"
+        if tail > (tuning.LONG_TAIL if unevenness > tuning.UNEVEN_DEPTH and whole else tuning.MIXED_UNITS**2)
+        else "magnitudes"
+    )
 
 
 def without_wild_rows(rows: Matrix) -> Matrix:
