@@ -55,9 +55,9 @@ def discover(around: Neighborhoods, n_new: int | None, seed: int, clues: Clues |
     labels, drifting = known, np.zeros(len(known), bool)
     if n_new != 0 and (mixing < MIXING).any():
         groups = _grouped(around, known, mixing < MIXING, seed)
-        labels, drifting = _judged(around, groups, known, mixing, clues, seed)
         if clues.points is not None:
-            labels = divided(clues.points, labels, around.n_known, _smallest(around))
+            groups = divided(clues.points, groups, around.n_known, _smallest(around))
+        labels, drifting = _judged(around, groups, known, mixing, clues, seed)
     if n_new:
         labels, drifting = _counted(around, labels, mixing, n_new, seed), np.zeros(len(known), bool)
     labels = polished(around, labels, around.settled | drifting, clues.points)
@@ -123,16 +123,22 @@ def _judged(
             luck = luck_apart(mixing[rows], chance[rows])
         # The group could have turned up around any row.
         if luck * len(rows) < FALSE_BIRTHS and clues.is_class(np.flatnonzero(rows)):
-            joined = np.flatnonzero(links[group] > 1)
-            bridges = len(joined) > 1 and np.isin(joined, clues.watched).any()
-            drifting[rows] = drifts = bridges or (len(joined) > 0 and _has_moved(parent, rates))
+            left_behind = alone[around.labels == parent].mean() > 1 - MIXING
+            drifts = (attached[group] and left_behind) or _continues(links[group], rates, clues.watched)
+            drifting[rows] = drifts
             labels[rows] = known[rows] if drifts else group
     return renumbered(labels), drifting
 
 
-def _has_moved(cluster: int, rates: Array) -> bool:
-    """Whether a group took the place of a cluster's arrivals. A new class beside it would double them."""
-    return bool(round(rates[cluster] / np.median(rates[rates > 0])) < 2)
+def _continues(links: Array, rates: Array, watched: Sequence[int]) -> bool:
+    """Whether a group with no neck at all fills the gap to a watched cluster, or is a cluster's own arrivals.
+
+    A new class beside the cluster would double those, compared with other clusters'.
+    """
+    joined = np.flatnonzero(links > 1)
+    if len(joined) > 1 and np.isin(joined, watched).any():
+        return True
+    return len(joined) > 0 and round(rates[links.argmax()] / np.median(rates[rates > 0])) < 2
 
 
 def _counted(around: Neighborhoods, labels: Array, mixing: Array, n_new: int, seed: int) -> Array:
