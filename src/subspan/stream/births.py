@@ -19,7 +19,7 @@ from subspan.stream.evidence import luck_apart, luck_within
 from subspan.stream.halves import divided
 from subspan.stream.neighborhoods import Neighborhoods
 from subspan.stream.novelty import trust
-from subspan.stream.tuning import FALSE_BIRTHS, MIXING, OUTLYING, SAME_CLASS, SMALLEST_BIRTH
+from subspan.stream.tuning import FALSE_ALARMS, MIXING, OUTLYING, SAME_CLASS, SMALLEST_BIRTH
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,8 +108,9 @@ def _judged(
     closest, attached = links.argmax(axis=1), (links.max(axis=1) > SAME_CLASS) & (np.arange(len(links)) >= k)
     rates = around.arrival_rates(np.where(attached[groups], closest[groups], groups))
     odds = np.maximum(rates[known], np.median(rates))
-    chance = np.minimum(np.maximum(odds / (1 + odds), clues.exposure), trust(clues.novelty))
-    novelty = np.broadcast_to(clues.novelty, len(known))
+    # The oddest of many rows are bound to look odd.
+    novelty = np.broadcast_to(clues.novelty - np.log1p(-clues.exposure) / np.log(FALSE_ALARMS), len(known))
+    chance = np.minimum(np.maximum(odds / (1 + odds), clues.exposure), trust(novelty))
     alone = around.settled & (around.mean(~around.settled) == 0)
     for group in range(k, groups.max() + 1):
         rows, parent = groups == group, closest[group]
@@ -121,8 +122,8 @@ def _judged(
             )
         else:
             luck = luck_apart(mixing[rows], chance[rows])
-        # The group could have turned up around any row.
-        if luck * len(rows) < FALSE_BIRTHS and clues.is_class(np.flatnonzero(rows)):
+        # It could have turned up around any row, and chance should not be expected to give even one.
+        if luck * len(rows) < 1 and clues.is_class(np.flatnonzero(rows)):
             left_behind = alone[around.labels == parent].mean() > 1 - MIXING
             drifts = (attached[group] and left_behind) or _continues(links[group], rates, clues.watched)
             drifting[rows] = drifts

@@ -4,9 +4,7 @@ import numpy as np
 
 from subspan.arrays import Array
 from subspan.linalg.low_rank import principal_axes
-
-PLAIN_GAP = 5.0
-"""In deviations between two halves. Halving a Gaussian gives 2.7, and halving an even spread 3.5."""
+from subspan.stream.tuning import PLAIN_GAP
 
 
 def halves(points: Array, fewest: int) -> tuple[Array, float]:

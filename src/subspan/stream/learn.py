@@ -24,7 +24,6 @@ from subspan.stream.predict import assign
 from subspan.stream.recluster import successors
 from subspan.stream.start import novelty_of
 from subspan.stream.tuning import (
-    FALSE_BIRTHS,
     HANDFUL,
     HELD_BATCHES,
     NEIGHBORS,
@@ -163,7 +162,7 @@ def _found_again(model: Model, pool: Pool, verdict: _Verdict, options: Options) 
         # So few settled rows are no match for the test of births, but a cluster with none of them is new.
         sizes = np.bincount(found.labels)
         luck = (1 - sizes / len(codes)) ** (~pool.rows.held).sum()
-        unseen = (np.bincount(found.labels, ~pool.rows.held) == 0) & (luck < FALSE_BIRTHS)
+        unseen = (np.bincount(found.labels, ~pool.rows.held) == 0) & (luck * len(sizes) < 1)
         found = clustered(int(max(len(model.history.live) + unseen.sum(), codes.max() + 1)))
     history, ids = successors(verdict.history, model.batch + 1, verdict.ids, found.labels, known)
     names = {cluster: name for cluster, name in verdict.names.items() if cluster in history.live}
@@ -181,7 +180,13 @@ def _remembering(model: Model, pool: Pool, verdict: _Verdict, n_rows: int) -> Mo
     rows = replace(rows, labels=verdict.ids, held=doubted & ~waited)
     outlying = doubted & (pool.novelty > OUTLYING) & np.isin(rows.labels, rows.labels[~doubted])
     # Rows picked for being odd would make the memory odder than the stream.
-    spare = doubted & ~outlying & (pool.exposure == 1) & np.isin(rows.labels, rows.labels[~doubted])
+    spare = (
+        doubted
+        & ~outlying
+        & (pool.exposure > 0)
+        & (rows.batches == batch)
+        & np.isin(rows.labels, rows.labels[~doubted])
+    )
     usable, weights = rows.standing & ~outlying, verdict.graph.space.weights
     recipes = tuple(one.preparation.recipe for one in verdict.graph.space.projections)
     return replace(

@@ -31,7 +31,7 @@ class Arrivals:
     shares: Array
     novelty: Array
     picked: Array
-    """True for a row that is here for being odd, and not by lot."""
+    """For a row that is here for being odd, and not by lot, the number of rows in the batch; else 0."""
 
 
 def arrivals_of(model: Model, views: Views, known: Known, n_new: int | None) -> Arrivals:
@@ -56,7 +56,7 @@ def arrivals_of(model: Model, views: Views, known: Known, n_new: int | None) -> 
     wanted = np.union1d(odd, np.flatnonzero(left_out & known.given))
     picked = wanted[distinct_rows(views.subset(wanted))[0][:BATCH_ROWS]]
     arrivals = _seen(model, views.subset(np.append(drawn[sampled], picked)))
-    return replace(arrivals, picked=np.arange(len(arrivals.labels)) >= sampled.sum())
+    return replace(arrivals, picked=views.n_samples * (np.arange(len(arrivals.labels)) >= sampled.sum()))
 
 
 def _seen(model: Model, raw: Views) -> Arrivals:
@@ -65,7 +65,7 @@ def _seen(model: Model, raw: Views) -> Arrivals:
     best = shares.argmax(axis=1)
     novelty = model.novelty.of(numeric, best)
     return Arrivals(
-        raw, numeric, model.history.live[best], shares.max(axis=1), novelty, np.zeros(len(best), bool)
+        raw, numeric, model.history.live[best], shares.max(axis=1), novelty, np.zeros(len(best), int)
     )
 
 
@@ -108,8 +108,9 @@ def pooled(model: Model, arrivals: Arrivals) -> Pool:
     )
     # Rows that were held back are the odd ones among many, and look like a crowd unless those are counted.
     left = memory.held & (memory.batches <= model.learned)
-    passed = sum(min(model.tallies[earlier][0], BATCH_ROWS) for earlier in np.unique(memory.batches[left]))
-    exposure = np.append(left * passed / (passed + (~memory.held).sum() + 1), arrivals.picked)
+    passed = sum(model.tallies[earlier][0] for earlier in np.unique(memory.batches[left]))
+    among = np.append(left * passed, arrivals.picked)
+    exposure = among / (among + (~memory.held).sum() + 1)
 
     preprocessor, memory, numeric = _with_new_terms(model.preprocessor, memory, arrivals)
     rows, places = memory.followed_by(numeric, arrivals.labels, batch, held=True).distinct()

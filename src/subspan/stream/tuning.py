@@ -12,14 +12,14 @@ SHARPNESS = 2.0
 """How fast edges fade with distance. A real gap between two small groups must leave them unlinked."""
 MIXING = 0.75
 """A row or group with less than this share of the usual remembered company may be of a new class."""
-SAME_CLASS = 0.45
+SAME_CLASS = 0.5
 """Two groups are one class if their link is at least this share of that between a known cluster's halves."""
-FALSE_BIRTHS = 0.1
-"""A group is born only if chance would give fewer than this many like it. The bound is far from tight."""
 SMALLEST_BIRTH = 0.05
 """A birth needs more than three rows plus this share of a typical remembered cluster."""
 SPACING = 3.0
 """Rows this many times closer than in any known cluster are copies; this many times further apart, junk."""
+PLAIN_GAP = 5.0
+"""Deviations between two halves that make them two classes. A Gaussian's have 2.7, an even spread's 3.5."""
 HELD_BATCHES = 3
 """A class that trickles in has this many batches, and as many rows as two clusters keep, to show itself."""
 HANDFUL = 50
