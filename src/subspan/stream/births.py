@@ -15,11 +15,11 @@ from subspan.cluster.centres import blend, fit_centres
 from subspan.graph.communities import leiden
 from subspan.graph.cut import cut
 from subspan.graph.spectral import renumbered
-from subspan.stream.evidence import luck_apart, luck_within
+from subspan.stream.evidence import is_unlikely_apart, is_unlikely_within
 from subspan.stream.halves import divided
 from subspan.stream.neighborhoods import Neighborhoods
 from subspan.stream.novelty import trust
-from subspan.stream.tuning import FALSE_ALARMS, MIXING, OUTLYING, SAME_CLASS, SMALLEST_BIRTH
+from subspan.stream.tuning import MIXING, OUTLYING, SAME_CLASS, SMALLEST_BIRTH
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,26 +107,23 @@ def _judged(
     links = around.attachments(groups, seed)
     closest, attached = links.argmax(axis=1), (links.max(axis=1) > SAME_CLASS) & (np.arange(len(links)) >= k)
     rates = around.arrival_rates(np.where(attached[groups], closest[groups], groups))
-    odds = np.maximum(rates[known], np.median(rates))
-    # The oddest of many rows are bound to look odd.
-    novelty = np.broadcast_to(clues.novelty - np.log1p(-clues.exposure) / np.log(FALSE_ALARMS), len(known))
+    odds, novelty = np.maximum(rates[known], np.median(rates)), np.broadcast_to(clues.novelty, len(known))
     chance = np.minimum(np.maximum(odds / (1 + odds), clues.exposure), trust(novelty))
-    alone = around.settled & (around.mean(~around.settled) == 0)
+    fair, alone = around.settled | (clues.exposure == 0), around.settled & (around.mean(~around.settled) == 0)
     for group in range(k, groups.max() + 1):
-        rows, parent = groups == group, closest[group]
+        rows, parent = groups == group, groups == closest[group]
         if rows.sum() < _smallest(around) or mixing[rows].mean() >= MIXING:
             continue
-        if attached[group] and np.median(novelty[rows]) < OUTLYING:
-            luck = luck_within(
-                around, rows, (groups == parent) & ~alone, around.settled | (clues.exposure == 0)
-            )
+        within = attached[group] and np.median(novelty[rows]) < OUTLYING
+        if within:
+            unlikely = is_unlikely_within(around, rows, parent & ~alone, fair)
         else:
-            luck = luck_apart(mixing[rows], chance[rows])
-        # It could have turned up around any row, and chance should not be expected to give even one.
-        if luck * len(rows) < 1 and clues.is_class(np.flatnonzero(rows)):
-            left_behind = alone[around.labels == parent].mean() > 1 - MIXING
-            drifts = (attached[group] and left_behind) or _continues(links[group], rates, clues.watched)
-            drifting[rows] = drifts
+            unlikely = is_unlikely_apart(mixing[rows], chance[rows], len(rows))
+        if unlikely and clues.is_class(np.flatnonzero(rows)):
+            left_behind = attached[group] and alone[parent & around.settled].mean() > 1 - MIXING
+            drifting[rows] = drifts = left_behind or (
+                within and _continues(links[group], rates, clues.watched)
+            )
             labels[rows] = known[rows] if drifts else group
     return renumbered(labels), drifting
 

@@ -1,4 +1,4 @@
-"""How likely it is by chance that a group of arrivals has so few settled rows about it."""
+"""Whether a group of arrivals has too few settled rows about it for chance."""
 
 import numpy as np
 from scipy.special import rel_entr
@@ -10,18 +10,18 @@ from subspan.stream.neighborhoods import SPREADING_STEPS, Neighborhoods
 from subspan.stream.tuning import FALSE_ALARMS
 
 
-def luck_apart(mixing: Array, chance: Array) -> float:
-    """For a group that stands by itself, Chernoff's bound over the number of groups of its size.
+def is_unlikely_apart(mixing: Array, chance: Array, n_rows: int) -> bool:
+    """For a group that stands by itself: by Chernoff's bound, the graph would not hold one like it.
 
     `chance` is that of an unsettled row standing in each row's place, had its class been there all along.
     """
     expected = 1 - np.maximum(chance, FALSE_ALARMS)
     seen = mixing.mean() * expected
     surprise = rel_entr(seen, expected) + rel_entr(1 - seen, 1 - expected)
-    return float(np.exp(-surprise.sum()) / len(mixing))
+    return bool(np.exp(-surprise.sum()) * n_rows / len(mixing) < 1)
 
 
-def luck_within(around: Neighborhoods, group: Array, parent: Array, fair: Array) -> float:
+def is_unlikely_within(around: Neighborhoods, group: Array, parent: Array, fair: Array) -> bool:
     """For a group at one end of a known cluster, Fisher's test of that end against the rest of it.
 
     The group was drawn around the settled rows, so its outline is blurred before they are counted. Only
@@ -34,4 +34,6 @@ def luck_within(around: Neighborhoods, group: Array, parent: Array, fair: Array)
         closeness = (closeness + edges @ closeness / degree) / 2
     inside = np.flatnonzero(both)[np.argsort(-closeness)[: group.sum()]]
     settled, counted = around.settled, both & fair
-    return float(hypergeom.cdf(settled[inside].sum(), counted.sum(), settled[both].sum(), fair[inside].sum()))
+    p_value = hypergeom.cdf(settled[inside].sum(), counted.sum(), settled[both].sum(), fair[inside].sum())
+    # Such an end could have turned up around any row.
+    return bool(p_value * len(group) < FALSE_ALARMS)

@@ -13,7 +13,7 @@ from subspan.prepare.preprocessor import Preprocessor
 from subspan.stream.batch import Known
 from subspan.stream.memory import Memory
 from subspan.stream.model import Model
-from subspan.stream.novelty import Novelty, fit_novelty
+from subspan.stream.novelty import Novelty, fit_novelty, trust
 from subspan.stream.predict import assessed
 from subspan.stream.spacing import is_class
 from subspan.stream.tuning import BATCH_ROWS, REFERENCES, ROWS_PER_CLUSTER
@@ -50,7 +50,8 @@ def arrivals_of(model: Model, views: Views, known: Known, n_new: int | None) -> 
     novelty, labels = np.append(arrivals.novelty, 0)[copy_of], np.append(arrivals.labels, -1)[copy_of]
     outcome, novelty[rest] = assessed(model, views.subset(rest))
     labels[rest], left_out = outcome.labels, views.has_data & ~np.append(sampled, False)[copy_of]
-    odd = np.flatnonzero(left_out & (novelty > 1))
+    # As many ordinary rows as the sample has doubtful ones are this odd.
+    odd = np.flatnonzero(left_out & (trust(novelty) < sampled.sum() / views.n_samples))
     odd = odd[np.lexsort((identities(views)[odd], -novelty[odd]))]
     odd = odd[place_in_cluster(labels[odd]) < REFERENCES]
     wanted = np.union1d(odd, np.flatnonzero(left_out & known.given))
