@@ -108,7 +108,8 @@ def _judged(
     closest, attached = links.argmax(axis=1), (links.max(axis=1) > SAME_CLASS) & (np.arange(len(links)) >= k)
     rates = around.arrival_rates(np.where(attached[groups], closest[groups], groups))
     odds, novelty = np.maximum(rates[known], np.median(rates)), np.broadcast_to(clues.novelty, len(known))
-    chance = np.minimum(np.maximum(odds / (1 + odds), clues.exposure), trust(novelty))
+    # A cluster's own fringe is doubtful too, so only outlying rows are evidence in themselves.
+    chance = np.minimum(np.maximum(odds / (1 + odds), clues.exposure), trust(novelty + 1 - OUTLYING))
     fair, alone = around.settled | (clues.exposure == 0), around.settled & (around.mean(~around.settled) == 0)
     for group in range(k, groups.max() + 1):
         rows, parent = groups == group, groups == closest[group]
