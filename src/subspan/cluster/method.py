@@ -13,6 +13,8 @@ from subspan.cluster.known import with_known
 from subspan.cluster.options import Options
 from subspan.cluster.space import SampleGraph
 from subspan.cluster.structure import has_clusters
+from subspan.cluster.teach import taught
+from subspan.graph.spectral import renumbered
 from subspan.views import Views
 
 
@@ -44,9 +46,13 @@ def find_clusters(
     copies = np.ones(views.n_samples) if copies is None else np.minimum(copies, np.quantile(copies, 0.9))
     ensemble = chosen_ensemble(views, recipes, options, copies)  # embed, weigh, complete, link
     counts, evidence = ([options.n_clusters], ()) if options.n_clusters else _counts(views, ensemble)
-    graph, levels = ensemble.graph(counts[0]), tuple(map(ensemble.partition, counts))  # propose, combine
     if known is not None:
-        levels = (with_known(graph, levels[0], known),)
+        known = renumbered(np.append(known + 1, 0))[:-1] - 1
+        if better := taught(ensemble, counts, views, known, options):
+            ensemble = better
+            counts, evidence = _counts(views, better) if evidence else (counts, evidence)
+        return Clustering(*with_known(ensemble, counts, evidence, known))
+    graph, levels = ensemble.graph(counts[0]), tuple(map(ensemble.partition, counts))  # propose, combine
     return Clustering(graph, levels, evidence)
 
 
