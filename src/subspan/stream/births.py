@@ -19,7 +19,7 @@ from subspan.stream.evidence import is_unlikely_apart, is_unlikely_within
 from subspan.stream.halves import divided
 from subspan.stream.neighborhoods import Neighborhoods
 from subspan.stream.novelty import trust
-from subspan.stream.tuning import MIXING, OUTLYING, SAME_CLASS, SMALLEST_BIRTH
+from subspan.stream.tuning import MIXING, OUTLYING, SAME_CLASS, SMALLEST_BIRTH, SPACING
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,10 +132,11 @@ def _judged(
 def _continues(links: Array, rates: Array, watched: Sequence[int]) -> bool:
     """Whether a group with no neck at all fills the gap to a watched cluster, or is a cluster's own arrivals.
 
-    A new class beside the cluster would double those, compared with other clusters'.
+    A new class beside the cluster would double those, compared with other clusters'. And a group that is
+    joined to it many times more firmly than its own halves are is a pocket inside it.
     """
     joined = np.flatnonzero(links > 1)
-    if len(joined) > 1 and np.isin(joined, watched).any():
+    if links.max() > SPACING**2 or (len(joined) > 1 and np.isin(joined, watched).any()):
         return True
     return len(joined) > 0 and round(rates[links.argmax()] / np.median(rates[rates > 0])) < 2
 

@@ -17,7 +17,7 @@ SAME_CLASS = 0.5
 SMALLEST_BIRTH = 0.05
 """A birth needs more than three rows plus this share of a typical remembered cluster."""
 SPACING = 3.0
-"""Rows this many times closer than in any known cluster are copies; this many times further apart, junk."""
+"""A class is within this factor of the known ones in scale. Tighter rows are copies, and looser ones junk."""
 PLAIN_GAP = 5.0
 """Deviations between two halves that make them two classes. A Gaussian's have 2.7, an even spread's 3.5."""
 HELD_BATCHES = 3
