@@ -41,7 +41,7 @@ def chosen_ensemble(views: Views, recipes: Sequence[str], options: Options, copi
         rival = near if everyone else neighbor_ensemble(some, recipes, options, k, copies[pilot])
         if _subspaces_lead(flat, rival, options):
             return flat if everyone else subspace_ensemble(views, linear, options, k, copies)
-    return replace(near, guests=flat.graphs[:1] * int(everyone), _partitions={})
+    return replace(near, guests=flat.graphs[:1] * int(everyone))
 
 
 def _linear(views: Views, recipes: Sequence[str], options: Options) -> list[str]:

@@ -10,6 +10,7 @@ from scipy.special import softmax
 
 from subspan import tuning
 from subspan.arrays import Array, Sparse
+from subspan.cluster.space import SampleGraph
 from subspan.graph.communities import agreement, leiden
 from subspan.graph.hierarchy import Hierarchy, hierarchy
 from subspan.graph.spectral import degrees
@@ -30,38 +31,51 @@ class Evidence(NamedTuple):
 
 def hierarchy_of(graph: Sparse, copies: Array, seed: int) -> Hierarchy:
     """Of a graph's small communities. The copies of a row count as edges that stay with it."""
-    leaves = leiden(graph, np.sqrt(copies.sum()), seed)
-    return hierarchy(graph + sparse.diags_array(degrees(graph) * (1 - 1 / copies)), leaves)
+    resolution = float(np.sqrt(copies.sum()))
+    loops = sparse.diags_array(degrees(graph) * (1 - 1 / copies))
+    return hierarchy(graph + loops, leiden(graph, resolution, seed), resolution)
+
+
+def hierarchies(graph: SampleGraph, copies: Array, seed: int) -> tuple[Hierarchy, Hierarchy]:
+    """Of the narrow graph and of the wide one."""
+    trees = [hierarchy_of(one, copies, seed + place) for place, one in enumerate(graph.affinities)]
+    return trees[0], trees[-1]
 
 
 def weigh_counts(
-    narrow: Sequence[Hierarchy], wide: Sequence[Hierarchy], points: Sequence[Array], counts: Array
+    trees: Sequence[tuple[Hierarchy, Hierarchy]], points: Sequence[Array], n_rows: int, n_pieces: int
 ) -> list[Evidence]:
-    """Score the best of the counts in each third of an octave.
+    """Score the number of pieces, and the best of the counts from 2 up in each third of an octave.
 
     The score adds how long a level lasts as the resolution grows, its modularity, and how well Ward's
-    method on the `points` bears it out. So a level that stands out sharply
-    wins, and where none does, a coarse and stable one.
+    method on the `points` bears it out. So a level that stands out sharply wins, and where none does, a
+    coarse and even one.
     """
     from scipy.cluster.hierarchy import fcluster, ward
 
-    scores = np.mean([_persistence(tree, counts) for tree in narrow], axis=0)
-    for tree in wide:
-        modularity = tree.modularities[np.minimum(counts, len(tree.modularities)) - 1]
-        scores += (_persistence(tree, counts) / 2 + tuning.MODULARITY_WEIGHT * modularity) / len(wide)
-    bands, wards, evidence = np.ceil(3 * np.log2(counts)), [ward(some[:_WARD_ROWS]) for some in points], []
+    most = min(n_rows // tuning.SMALLEST_CLUSTER, max(len(narrow.modularities) for narrow, _ in trees))
+    counts = np.arange(2, min(max(most, n_pieces, 2), MOST_CLUSTERS) + 1)
+    scores = np.mean([_sharpness(narrow, wide, counts) for narrow, wide in trees], axis=0)
+    bands = np.where(counts == n_pieces, 0, np.ceil(3 * np.log2(counts)))
+    wards, evidence = [ward(some[:_WARD_ROWS]) for some in points[::-1]], []
     for band in np.unique(bands):
         k = int(counts[best := np.where(bands == band, scores, -np.inf).argmax()])
-        ours, theirs = [tree.labels(k) for tree in narrow], [tree.labels(k) for tree in wide[::-1]]
-        stability = max(float(np.mean(list(map(agreement, ours, theirs)))), 0)
-        wards_own = [fcluster(one, k, "maxclust") for one in wards]
+        ours, theirs = ([pair[width].labels(k) for pair in trees[:2]] for width in (0, 1))
+        stability = max(float(np.mean(list(map(agreement, ours, theirs[::-1])))), 0)
+        others = cycle([fcluster(one, k, "maxclust") for one in wards])
         borne_out = np.mean(
-            [agreement(one[:_WARD_ROWS], other) for one, other in zip(ours + theirs, cycle(wards_own))]
-            or [stability]
+            [agreement(one[:_WARD_ROWS], other) for one, other in zip(ours + theirs, others)] or [0]
         )
         # Small clumps bring any two methods halfway to agreement, so only a high one counts.
-        evidence.append(Evidence(k, float(scores[best] + 1.5 * borne_out**3), stability))
-    return evidence
+        evidence.append(Evidence(k, float(scores[best] + borne_out**3), stability))
+    return sorted(evidence)
+
+
+def _sharpness(narrow: Hierarchy, wide: Hierarchy, counts: Array) -> Array:
+    modularity = wide.modularities[np.minimum(counts, len(wide.modularities)) - 1]
+    return (
+        _persistence(narrow, counts) + _persistence(wide, counts) / 2 + tuning.MODULARITY_WEIGHT * modularity
+    )
 
 
 def _persistence(tree: Hierarchy, counts: Array) -> Array:

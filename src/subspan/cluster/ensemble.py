@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -10,12 +10,13 @@ from scipy.sparse.csgraph import connected_components
 from subspan import tuning
 from subspan.arrays import Array, by_size
 from subspan.cluster.combine import combine, joined_pieces
-from subspan.cluster.count import MOST_CLUSTERS, Evidence, hierarchy_of, weigh_counts
+from subspan.cluster.count import Evidence, hierarchies, weigh_counts
 from subspan.cluster.likelihood import whitened
 from subspan.cluster.options import Options
-from subspan.cluster.propose import directions, propose
+from subspan.cluster.propose import by_kmeans, directions, guiding_trees, propose
 from subspan.cluster.space import SampleGraph, fit_space, linked
 from subspan.graph.cut import cut
+from subspan.graph.hierarchy import Hierarchy
 from subspan.prepare.recipes import PROFILE
 from subspan.views import Views
 
@@ -28,10 +29,13 @@ class Ensemble:
     seed: int
     guests: list[SampleGraph] = field(default_factory=list)
     """Graphs of the other geometry, which only propose."""
-    _partitions: dict[int, Array] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.candidates, self.partition = cache(self._candidates), cache(self._partition)
+        self._meant_for = cache(self._graphs_for)
 
     def graph(self, k: int) -> SampleGraph:
-        return _meant_for(self.graphs[0], k)
+        return self._meant_for(k)[0]
 
     @cached_property
     def pieces(self) -> Array:
@@ -40,44 +44,52 @@ class Ensemble:
         return by_size(max(found, key=lambda one: one[0])[1], self.copies)
 
     @cached_property
+    def trees(self) -> list[tuple[Hierarchy, Hierarchy]]:
+        """Of the narrow and the wide graphs. With few rows much depends on luck, and several cost little."""
+        repeats = np.clip(tuning.PILOT_ROWS // len(self.copies) // 4, 1, 3)
+        seeds = np.random.default_rng(self.seed).integers(2**31, size=repeats).tolist()
+        return [hierarchies(graph, self.copies, seed) for seed in seeds for graph in self.graphs]
+
+    @cached_property
     def evidence(self) -> list[Evidence]:
         """For counts from 2 up, one of which is the number of pieces."""
-        # With few rows a hierarchy depends much on the luck of its leaves, and several cost little.
-        seeds = self.seed + np.arange(np.clip(tuning.PILOT_ROWS // len(self.copies) // 2, 1, 4))
-        narrow = [
-            hierarchy_of(graph.affinity, self.copies, int(seed)) for seed in seeds for graph in self.graphs
-        ]
-        wide = [
-            hierarchy_of(graph.wide_affinity, self.copies, int(seed))
-            for seed in seeds
-            for graph in self.graphs
-        ]
         points = [directions(graph.components[:, :50]) for graph in self.graphs if not graph.space.unsigned]
-        finest = max(len(tree.modularities) for tree in narrow)
-        most = max(min(int(self.copies.sum()) // tuning.SMALLEST_CLUSTER, MOST_CLUSTERS, finest), 2)
-        evidence, n_pieces = weigh_counts(narrow, wide, points, np.arange(2, most + 1)), self.pieces.max() + 1
-        if n_pieces not in [1, *(one.n_clusters for one in evidence)]:
-            evidence += weigh_counts(narrow, wide, points, np.array([n_pieces]))
-        return sorted(evidence)
+        return weigh_counts(self.trees, points, int(self.copies.sum()), int(self.pieces.max()) + 1)
 
-    def partition(self, k: int) -> Array:
-        if k not in self._partitions:
-            self._partitions[k] = self._partition(k)
-        return self._partitions[k]
-
-    def _partition(self, k: int) -> Array:
-        graphs = [_meant_for(graph, k) for graph in self.graphs]
-        if k in (1, len(self.copies)):
-            return np.arange(len(self.copies)) % k
-        if self.pieces.max() + 1 >= k:
-            return joined_pieces(graphs[-1], self.pieces, self.copies)
-        candidates = [labels for graph in graphs for labels in propose(graph, self.copies, self.seed)]
-        candidates += [cut(_meant_for(guest, k).wide_affinity, k, self.seed) for guest in self.guests]
+    def level(self, k: int) -> Array:
+        """A quicker partition than `partition`, from the hierarchies that the count was read from."""
+        trees = [tree for pair in self.trees for tree in pair if len(tree.modularities) >= k]
+        if not trees or self._is_plain(k):
+            return self.partition(k)
+        graphs = self._meant_for(k)[: len(self.graphs)]
+        candidates = [tree.labels(k) for tree in trees[:4]] + by_kmeans(graphs[0], self.copies, self.seed)
         return combine(candidates, graphs, self.copies, self.seed)
 
+    def _graphs_for(self, k: int) -> list[SampleGraph]:
+        graphs = self.graphs + self.guests
+        return [graph if graph.n_clusters == k else replace(graph, n_clusters=k) for graph in graphs]
 
-def _meant_for(graph: SampleGraph, k: int) -> SampleGraph:
-    return graph if graph.n_clusters == k else replace(graph, n_clusters=k)
+    def _is_plain(self, k: int) -> bool:
+        return k <= self.pieces.max() + 1 or k == len(self.copies)
+
+    def _candidates(self, k: int) -> list[Array]:
+        if self._is_plain(k):
+            return []
+        graphs, own = self._meant_for(k), len(self.graphs)
+        # The graphs are alike enough for one pair of hierarchies to tell all of them their resolution.
+        guides = self.trees[0] if "trees" in vars(self) else guiding_trees(graphs[0], self.seed)
+        candidates = [
+            labels for graph in graphs[:own] for labels in propose(graph, guides, self.copies, self.seed)
+        ]
+        return candidates + [cut(guest.wide_affinity, k, self.seed) for guest in graphs[own:]]
+
+    def _partition(self, k: int) -> Array:
+        graphs = self._meant_for(k)[: len(self.graphs)]
+        if k in (1, len(self.copies)):
+            return np.arange(len(self.copies)) % k
+        if self._is_plain(k):
+            return joined_pieces(graphs[-1], self.pieces, self.copies)
+        return combine(self.candidates(k), graphs, self.copies, self.seed)
 
 
 def neighbor_ensemble(

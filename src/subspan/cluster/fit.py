@@ -21,6 +21,8 @@ from subspan.prepare.recipes import choose_recipe
 from subspan.views import View, Views, check_enough_rows, distinct_rows
 from subspan.views.sampling import draw
 
+_RECIPE_ROWS = 500
+
 
 @dataclass(frozen=True, eq=False)
 class Fit:
@@ -117,7 +119,7 @@ def recipes_for(sample: Views, extractors: Extractors, asked: str | Mapping[str,
     def recipe(view: View, source: str) -> str:
         if by_view.get(source, "auto") != "auto":
             return by_view[source]
-        first = replace(view, position=view.position[view.observed][:1000])
+        first = replace(view, position=view.position[view.observed][:_RECIPE_ROWS])
         return extractors.recipes.get(view.name) or choose_recipe(first.rows())
 
     return tuple(map(recipe, sample, sources))

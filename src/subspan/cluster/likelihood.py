@@ -1,7 +1,6 @@
 """How likely each sample is in each cluster, under a model that was fitted without that sample."""
 
 import numpy as np
-from scipy import linalg
 
 from subspan import tuning
 from subspan.arrays import Array, squared_norms, unit_rows
@@ -13,7 +12,7 @@ def likelihoods(graph: SampleGraph, members: Array) -> Array:
     """(n, k) log-likelihoods under the model that goes with the geometry, given each sample's memberships."""
     if graph.space.unsigned:
         return _of_subspaces(_leading(graph), members.argmax(axis=1), members.shape[1], everywhere=True)
-    return _of_blobs(graph.components.astype(np.float64), members)
+    return _of_blobs(graph.components, members.astype(np.float32))
 
 
 def thinness(graph: SampleGraph, labels: Array) -> float:
@@ -42,8 +41,10 @@ def _of_blobs(points: Array, members: Array) -> Array:
     (n, d), sizes, own = points.shape, members.sum(axis=0), members.argmax(axis=1)
     means = members.T @ points / sizes[:, None]
     scatter = (points.T * members.sum(axis=1)) @ points - (means.T * sizes) @ means
-    scatter = (1 - tuning.SHRINKAGE) * scatter + (tuning.SHRINKAGE * np.trace(scatter) / d + 1e-6) * np.eye(d)
-    whiten = linalg.inv(np.linalg.cholesky(scatter)).T
+    scatter = (1 - tuning.SHRINKAGE) * scatter + (
+        tuning.SHRINKAGE * np.trace(scatter) / max(d, 1) + 1e-6 * n
+    ) * np.eye(d)
+    whiten = np.linalg.inv(np.linalg.cholesky(scatter)).T.astype(np.float32)
     points, means = points @ whiten, means @ whiten
     # Leaving a sample out moves its own cluster's mean, and takes one outer product from the scatter.
     offset, rows, stretch = points - means[own], np.arange(n), 1 + 1 / np.maximum(sizes[own] - 1, 0.5)
@@ -71,7 +72,7 @@ def _of_subspaces(embedding: Embedding, labels: Array, k: int, everywhere: bool)
             )
             at = slice(None) if everywhere else inside
             reach = np.ones(len(part))
-            reach[at] = squared_norms(part[at] @ linalg.inv(root).T.astype(np.float32)).clip(1e-12)
+            reach[at] = squared_norms(part[at] @ np.linalg.inv(root).T.astype(np.float32)).clip(1e-12)
             rest = np.where(inside, np.maximum(1 - reach, 1e-6), 1)
             scores[:, c] = -np.log(root.diagonal()).sum() - np.log(rest) / 2 - d / 2 * np.log(reach / rest)
         total[has] += scores

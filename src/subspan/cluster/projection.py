@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from subspan import tuning
 from subspan.arrays import Array, Matrix, squared_norms, unit_rows
@@ -42,7 +43,7 @@ class Projection:
     def scores(self, rows: Matrix) -> Array:
         """Whitened principal components; a typical row has length one."""
         prepared, offset = _prepared(rows, self.preparation, GEOMETRIES[self.geometry].centred)
-        return _projected(prepared, self.centre if offset is None else offset, self._basis)
+        return _projected(*_narrowed(prepared, self.centre if offset is None else offset), self._basis)
 
     def on_sphere(self, scores: Array) -> Array:
         return GEOMETRIES[self.geometry].on_sphere(scores, self.radial_power)
@@ -68,10 +69,9 @@ def fit_projection(
     rows = without_wild_rows(rows)
     preparation = fit_preparation(rows, recipe, view.name)
     prepared, offset = _prepared(rows, preparation, kind.centred)
-    prepared = prepared.astype(np.float32, copy=False)
     means, deviations = column_moments(prepared)
-    centre = (means * (kind.centred and preparation.unit_length)).astype(np.float32)
-    offset = centre if offset is None else offset.astype(np.float32)
+    centre = means * (kind.centred and preparation.unit_length)
+    prepared, offset = _narrowed(prepared, centre if offset is None else offset)
     axes, variances, total = principal_axes(prepared, kind.rank(n_clusters), offset, seed, 1 + kind.centred)
     gains = kind.gains(variances, total, rows.shape, whitening)
     lengths = np.sqrt(squared_norms(_projected(prepared, offset, (axes * gains).astype(np.float32))))
@@ -110,9 +110,16 @@ def _prepared(rows: Matrix, preparation: Preparation, centred: bool) -> tuple[Ma
     return prepared if centred else unit_rows(prepared), preparation.offset(prepared, centred)
 
 
+def _narrowed(prepared: Matrix, offset: Array) -> tuple[Matrix, Array]:
+    """Both in float32. Dense rows lose the offset first, as it may dwarf their differences."""
+    if not sparse.issparse(prepared) and offset.any():
+        prepared, offset = prepared - offset.astype(prepared.dtype), np.zeros_like(offset)
+    return prepared.astype(np.float32, copy=False), offset.astype(np.float32)
+
+
 def _projected(prepared: Matrix, offset: Array, basis: Array) -> Array:
     scores = prepared @ basis
-    scores -= offset.astype(scores.dtype) @ basis
+    scores -= offset @ basis
     return scores
 
 

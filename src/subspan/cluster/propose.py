@@ -1,30 +1,41 @@
 """Candidate partitions from unlike methods, which err in different places."""
 
+from collections.abc import Sequence
+
 from subspan import tuning
 from subspan.arrays import Array, unit_rows
 from subspan.cluster.space import SampleGraph
-from subspan.graph.cut import cut
+from subspan.graph.cut import cut, guide_for
+from subspan.graph.hierarchy import Hierarchy
 from subspan.graph.kmeans import kmeans
 from subspan.graph.spectral import eigenvectors
 
 
-def propose(graph: SampleGraph, copies: Array, seed: int) -> list[Array]:
+def propose(graph: SampleGraph, guides: Sequence[Hierarchy], copies: Array, seed: int) -> list[Array]:
     """Communities of the narrow and of the wide graph, and k-means on eigenvectors and on the rows."""
     k, n = graph.n_clusters, len(copies)
-    candidates = [cut(graph.affinity, k, seed)]
-    if graph.wide_affinity.nnz > graph.affinity.nnz:
-        candidates.append(cut(graph.wide_affinity, k, seed))
+    candidates = [cut(one, k, seed, guide) for one, guide in zip(graph.affinities, guides, strict=False)]
     if n * k > tuning.MOST_MEMBERSHIPS:
         return candidates
-    # A partition that is too fine cannot join two classes to make room for splitting a third.
+    # A partition that is too fine need not join two classes to make room for splitting a third.
     finer = min(3 * k // 2 + 1, n)
     values, vectors = eigenvectors(graph.wide_affinity, min(finer + 2, n), seed)
     diffused = vectors[:, 1:] * values[1:].clip(0) ** 4
     candidates.append(kmeans(unit_rows(diffused), k, seed, copies))
     candidates.append(kmeans(unit_rows(vectors[:, :finer]), finer, seed, copies, starts=1))
-    if not graph.space.unsigned:
-        candidates.append(kmeans(directions(graph.components[:, : 2 * k + 8]), k, seed, copies))
-    return candidates
+    return candidates + by_kmeans(graph, copies, seed)
+
+
+def guiding_trees(graph: SampleGraph, seed: int) -> list[Hierarchy]:
+    return [guide_for(one, graph.n_clusters, seed) for one in graph.affinities]
+
+
+def by_kmeans(graph: SampleGraph, copies: Array, seed: int) -> list[Array]:
+    """k-means on a few more components than there are clusters, where a mean of rows makes sense."""
+    k = graph.n_clusters
+    if graph.space.unsigned or len(copies) * k > tuning.MOST_MEMBERSHIPS:
+        return []
+    return [kmeans(directions(graph.components[:, : 2 * k + 8]), k, seed, copies)]
 
 
 def directions(components: Array) -> Array:

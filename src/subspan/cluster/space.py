@@ -68,6 +68,11 @@ class SampleGraph:
         )
         return self._graph(count)
 
+    @property
+    def affinities(self) -> list[Sparse]:
+        """The narrow graph, and the wide one unless it is the same."""
+        return [self.affinity, self.wide_affinity][: 1 + (self.wide_affinity.nnz > self.affinity.nnz)]
+
     def _graph(self, count: float) -> Sparse:
         return self.matches.graph(int(np.ceil(count * GEOMETRIES[self.space.geometry].neighbor_share)))
 

@@ -8,19 +8,23 @@ from subspan.graph.communities import leiden
 from subspan.graph.hierarchy import Hierarchy, hierarchy
 
 
-def cut(graph: Sparse, n_clusters: int, seed: int = 0, tree: Hierarchy | None = None) -> Array:
+def cut(graph: Sparse, n_clusters: int, seed: int = 0, guide: Hierarchy | None = None) -> Array:
     """Labels 0 to `n_clusters` - 1, each used, for the nodes of a symmetric non-negative graph.
 
-    A hierarchy of small communities tells the resolution at which there are about that many. The
-    communities at that resolution are then merged to the exact count.
+    A hierarchy of small communities, of this graph or of one like it, tells the resolution at which there
+    are about that many. The communities at that resolution are then merged to the exact count.
     """
     graph, n = sparse.csr_array(graph), graph.shape[0]
     if n_clusters in (1, n):
         return np.arange(n) % n_clusters
-    if tree is None or len(tree.links) < n_clusters:
-        tree = hierarchy(graph, _communities(graph, n_clusters + 1, n_clusters, seed))
-    before, after = np.maximum(tree.links[[-n_clusters, 1 - n_clusters]], 1e-3)
-    return hierarchy(graph, _communities(graph, n_clusters, np.sqrt(before * after), seed)).labels(n_clusters)
+    links = (guide or guide_for(graph, n_clusters, seed)).link(np.array([n_clusters, n_clusters + 1]))
+    resolution = float(np.sqrt(np.maximum(links, 1e-3).prod()))
+    return hierarchy(graph, _communities(graph, n_clusters, resolution, seed)).labels(n_clusters)
+
+
+def guide_for(graph: Sparse, n_clusters: int, seed: int) -> Hierarchy:
+    """A hierarchy with more leaves than `n_clusters`."""
+    return hierarchy(graph, _communities(graph, n_clusters + 1, n_clusters, seed))
 
 
 def _communities(graph: Sparse, fewest: int, resolution: float, seed: int) -> Array:

@@ -21,12 +21,14 @@ class Hierarchy:
     """(m - 1,) falling. Each is also the resolution at which modularity begins to favour that merge."""
     modularities: Array
     """(m,) at [k - 1], that of the partition into k."""
-    inner: float
-    """The link of a typical leaf with itself, which is what dividing the leaves would have to break."""
+    resolution: float
+    """That of the leaves, and so the least link that dividing one would have to break."""
 
     def link(self, counts: Array) -> Array:
         """The link that is broken to get each of these numbers of clusters from one fewer."""
-        return np.interp(counts, np.arange(len(self.links) + 1) + 2, np.append(self.links[::-1], self.inner))
+        return np.interp(
+            counts, np.arange(len(self.links) + 1) + 2, np.append(self.links[::-1], self.resolution)
+        )
 
     def labels(self, k: int) -> Array:
         leader = np.arange(len(self.pairs) + 1)
@@ -35,12 +37,11 @@ class Hierarchy:
         return renumbered(leader)[self.leaves]
 
 
-def hierarchy(graph: Sparse, leaves: Array) -> Hierarchy:
+def hierarchy(graph: Sparse, leaves: Array, resolution: float = 0) -> Hierarchy:
     between = contracted(graph, leaves).toarray().astype(np.float64)
     volume = between.sum(axis=1) + 1e-30
     # Among clusters with no edge between them, this trace of a link joins the smallest first.
     strength = (between / volume.sum() + 1e-15) / np.outer(volume, volume) * volume.sum() ** 2
-    inner = np.median(strength.diagonal())
     np.fill_diagonal(strength, -1)
     partner, best = strength.argmax(axis=1), strength.max(axis=1)
     pairs, links, gains = [], [], []
@@ -63,5 +64,5 @@ def hierarchy(graph: Sparse, leaves: Array) -> Hierarchy:
         np.array(pairs, np.intp).reshape(-1, 2),
         np.array(links),
         np.cumsum([0, *gains[::-1]]) / between.sum().clip(1e-30) ** 2,
-        max([inner, *links[:1]]),
+        max([resolution, *links[:1]]),
     )

@@ -22,7 +22,7 @@ def _seeded(points: Array, weights: Array, k: int, rng: np.random.Generator) -> 
     for label in range(k):
         bounds = np.cumsum(odds, dtype=np.float64)
         tried = np.searchsorted(bounds, rng.random(3 + int(np.log(k)) if label else 1) * bounds[-1])
-        distances = (lengths + lengths[tried, None] - 2 * points[tried] @ points.T).clip(0, nearest)
+        distances = np.minimum(np.abs(lengths + lengths[tried, None] - 2 * points[tried] @ points.T), nearest)
         distances = distances[(distances @ weights).argmin()]
         labels[distances < nearest] = label
         nearest, odds = distances, distances * weights

@@ -59,7 +59,7 @@ def choose_recipe(rows: Matrix) -> str:
     (n, d), rows = rows.shape, _floats(rows, _magnitude(rows))
     cells = _cells(rows)
     positive, deviations = cells[cells > 0], column_moments(rows)[1]
-    deviations = deviations[deviations > 1e-12]
+    deviations = deviations[deviations > 1e-15]
     if len(deviations) == 0:
         return "none"
     signed, depths = _is_signed(cells), _row_sums(rows)
@@ -144,10 +144,15 @@ def column_moments(rows: Matrix) -> tuple[Array, Array]:
         means = np.bincount(rows.indices, cells, d) / known
         squares = np.bincount(rows.indices, cells**2, d) / known
         return means, np.sqrt(np.maximum(squares - means**2, 0))
-    gaps = np.isnan(rows)
-    known = np.maximum(n - gaps.sum(axis=0), 1)
-    means = np.where(gaps, 0, rows).sum(axis=0, dtype=np.float64) / known
-    centred = np.where(gaps, 0, rows - means.astype(np.result_type(rows, np.float32)))
+    known, means = np.full(d, max(n, 1)), rows.sum(axis=0, dtype=np.float64)
+    gaps = np.isnan(rows[:, holed := np.isnan(means)])
+    known[holed], means[holed] = (
+        np.maximum(n - gaps.sum(axis=0), 1),
+        np.nansum(rows[:, holed], axis=0, dtype=np.float64),
+    )
+    means /= known
+    centred = rows - means.astype(np.result_type(rows, np.float32))
+    centred[:, holed] = np.nan_to_num(centred[:, holed])
     return means, np.sqrt(np.einsum("ij,ij->j", centred, centred).astype(np.float64) / known)
 
 
