@@ -12,7 +12,7 @@ from subspan.cluster.ensemble import Ensemble, neighbor_ensemble, subspace_ensem
 from subspan.cluster.likelihood import thinness
 from subspan.cluster.options import Options
 from subspan.cluster.space import relink
-from subspan.graph.communities import agreement, conductance, cut_share
+from subspan.graph.communities import conductance, cut_share
 from subspan.graph.cut import cut
 from subspan.views import Views, first_of_each_view
 
@@ -62,15 +62,19 @@ def _may_be_subspaces(views: Views, recipes: Sequence[str], options: Options) ->
 
 
 def _subspaces_lead(flat: Ensemble, near: Ensemble, options: Options) -> bool:
-    """Whether self-expression finds thinner clusters than neighbours do, or quite others by a cleaner cut.
+    """Whether self-expression finds thinner clusters than neighbours do, or very thin ones by a cleaner cut.
 
     The second is needed where a nuisance makes thinner groups still, as lighting does among faces.
     """
     k = options.n_clusters or best_counts(flat.evidence, flat.pieces.max() + 1)[0][0]
     graph, ours, theirs = flat.graph(k), flat.partition(k), near.partition(k)
-    cleaner = conductance(graph.affinity, ours) < conductance(near.graph(k).affinity, theirs)
-    thinner = thinness(graph, ours) - thinness(graph, theirs) > tuning.THINNER
-    return thinner or (cleaner and agreement(ours, theirs) < 0.6)
+    thin, cut_cost = (
+        thinness(graph, ours),
+        min(conductance(graph.affinity, one) for one in [ours, *flat.candidates(k)]),
+    )
+    if thin > thinness(graph, theirs) + tuning.THINNER:
+        return True
+    return thin > 2 * tuning.THINNESS and cut_cost < conductance(near.graph(k).affinity, theirs)
 
 
 def clearest_view(views: Views, options: Options) -> int:

@@ -16,18 +16,36 @@ _ROUNDS = 10
 
 
 def combine(candidates: Sequence[Array], graphs: Sequence[SampleGraph], copies: Array, seed: int) -> Array:
-    """The consensus of the candidates, refined. Its clusters are numbered by size."""
+    """One partition from the candidates, refined. Its clusters are numbered by size."""
     graph, k = graphs[0], graphs[0].n_clusters
     affinity = sum(one.affinity for one in graphs)
-    support = tuning.DECISIVENESS / np.array([conductance(affinity, one) + 3e-3 for one in candidates])
-    if graph.space.unsigned and len(graphs) > 1:
-        support += np.array([thinness(graph, one) for one in candidates]) / tuning.THINNER
-    labels = consensus(candidates, np.exp(support - support.max()), k, copies, seed)
-    if labels.max() + 1 < k:
-        labels = candidates[0]
+    labels = (
+        _thinnest(candidates, graph) if graph.space.unsigned else _vote(candidates, affinity, k, copies, seed)
+    )
     if len(labels) * k <= tuning.MOST_MEMBERSHIPS:
         labels = refined(labels, graph, affinity, copies)
     return by_size(labels, copies)
+
+
+def _thinnest(candidates: Sequence[Array], graph: SampleGraph) -> Array:
+    """Subspaces can be tested, so no majority outvotes a right answer. The first stands unless clearly beaten."""
+    k, copies = graph.n_clusters, np.ones(len(candidates[0]))
+    others = [one for one in candidates[1:] if one.max() + 1 == k]
+    if len(copies) * k**2 <= tuning.MOST_MEMBERSHIPS / 10:
+        # Subspaces that meet mislead every graph; their likelihood alone can still part them.
+        others += [refined(one, graph, None, copies) for one in [candidates[0], *others]]
+    # A nuisance that all the subspaces share, such as lighting, also makes thin groups, but cuts many edges.
+    first, *scores = (
+        thinness(graph, one) - 4 * conductance(graph.affinity, one) for one in [candidates[0], *others]
+    )
+    return others[np.argmax(scores)] if max(scores, default=first) > first + tuning.THINNER else candidates[0]
+
+
+def _vote(candidates: Sequence[Array], affinity: Sparse, k: int, copies: Array, seed: int) -> Array:
+    """Candidates count about alike, unless one cuts next to no edges."""
+    support = tuning.DECISIVENESS / np.array([conductance(affinity, one) + 3e-3 for one in candidates])
+    labels = consensus(candidates, np.exp(support - support.max()), k, copies, seed)
+    return labels if labels.max() + 1 == k else candidates[0]
 
 
 def consensus(partitions: Sequence[Array], weights: Array, k: int, copies: Array, seed: int) -> Array:
@@ -47,16 +65,18 @@ def consensus(partitions: Sequence[Array], weights: Array, k: int, copies: Array
     return kmeans(unit_rows(indicators @ axes), k, seed, sizes, 5)[group]
 
 
-def refined(labels: Array, graph: SampleGraph, affinity: Sparse, copies: Array) -> Array:
-    """Move each sample to the cluster that its likelihood and its neighbours' votes together favour."""
+def refined(labels: Array, graph: SampleGraph, affinity: Sparse | None, copies: Array) -> Array:
+    """Move each sample to the cluster that its likelihood and its neighbours' votes together favour.
+
+    The cleaner the cut, the more the votes count, so that a curved cluster is not made straight.
+    """
     k, shares = labels.max() + 1, one_hot(labels).toarray()
     for _ in range(_ROUNDS):
-        votes = (
-            tuning.DECISIVENESS
-            / (cut_share(affinity, labels) + 1e-3)
-            * np.log(affinity @ shares + 1e-9 * shares + np.float64(1e-300))
-        )
-        moved = (votes + likelihoods(graph, shares * copies[:, None])).argmax(axis=1)
+        scores = likelihoods(graph, shares * copies[:, None])
+        if affinity is not None:
+            votes = np.log(affinity @ shares + 1e-9 * shares + 1e-30)
+            scores = scores + tuning.DECISIVENESS / (cut_share(affinity, labels) + 1e-3) * votes
+        moved = scores.argmax(axis=1)
         if np.array_equal(moved, labels) or len(np.unique(moved)) < k:
             break
         labels, shares = moved, 0.3 * shares + 0.7 * one_hot(moved, k).toarray()

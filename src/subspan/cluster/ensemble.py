@@ -106,7 +106,13 @@ def neighbor_ensemble(
         others = [PROFILE if is_wide else recipe for is_wide, recipe in zip(wide, recipes, strict=True)]
         spaces.append(
             fit_space(
-                views, others, "neighbors", space.weights, k, options.seed, 2 if any(wide) else tuning.RIDGE
+                views,
+                others,
+                "neighbors",
+                space.weights,
+                k,
+                options.seed,
+                tuning.RIDGE / (0.005 if any(wide) else 1),
             )
         )
     return Ensemble([linked(*one, k, _width(views), copies) for one in spaces], copies, options.seed)

@@ -7,20 +7,31 @@ from subspan.arrays import Array, squared_norms, unit_rows
 from subspan.cluster.embed import Embedding
 from subspan.cluster.space import SampleGraph
 
+_SUBSPACE_NOISE = 0.02
+"""The share of a cluster's variance that is taken to lie off its subspace, at least."""
+
 
 def likelihoods(graph: SampleGraph, members: Array) -> Array:
     """(n, k) log-likelihoods under the model that goes with the geometry, given each sample's memberships."""
-    if graph.space.unsigned:
-        return _of_subspaces(_leading(graph), members.argmax(axis=1), members.shape[1], everywhere=True)
-    return _of_blobs(graph.components, members.astype(np.float32))
+    if not graph.space.unsigned:
+        return _of_blobs(graph.components, members.astype(np.float32))
+    leading, total = _leading(graph), np.zeros(members.shape)
+    for part, has in zip(leading.parts, leading.mask.T, strict=True):
+        total[has] += _of_subspaces(part, members[has].argmax(axis=1), members.shape[1], everywhere=True)
+    return total
 
 
 def thinness(graph: SampleGraph, labels: Array) -> float:
-    """What a subspace for each cluster gains over directions at random, in nats per row and dimension."""
-    leading, sizes = _leading(graph), np.bincount(labels)
-    gains = _of_subspaces(leading, labels, len(sizes), everywhere=False)[np.arange(len(labels)), labels]
-    cells = sum(part.size for part in leading.parts)
-    return float((gains + np.log(sizes[labels] / len(labels))).sum() / max(cells, 1))
+    """What a subspace for each cluster gains over directions at random, in nats for each dimension.
+
+    It is that of the view that shows subspaces best.
+    """
+    leading, gains = _leading(graph), []
+    for part, has in zip(leading.parts, leading.mask.T, strict=True):
+        own, sizes = labels[has], np.bincount(labels)
+        scores = _of_subspaces(part, own, len(sizes), everywhere=False)[np.arange(len(own)), own]
+        gains.append((scores + np.log(sizes[own] / len(labels))).sum() / max(part.size, 1))
+    return float(max(gains))
 
 
 def whitened(embedding: Embedding, width: int | None = None) -> Embedding:
@@ -58,22 +69,18 @@ def _of_blobs(points: Array, members: Array) -> Array:
     return -squares / 2 * max(sizes.sum() - len(sizes), 1) * others / (others + 1)
 
 
-def _of_subspaces(embedding: Embedding, labels: Array, k: int, everywhere: bool) -> Array:
-    """An angular Gaussian for each cluster and view. Unless `everywhere`, only a sample's own is scored."""
-    total = np.zeros((len(labels), k))
-    for part, has in zip(embedding.parts, embedding.mask.T, strict=True):
-        d, mine = part.shape[1], labels[has]
-        scores = np.zeros((len(part), k))
-        for c in range(k):
-            inside = mine == c
-            root = np.linalg.cholesky(
-                (part[inside].T @ part[inside]).astype(float)
-                + (2 * tuning.RIDGE * len(part) / k / max(d, 1) + 1e-9) * np.eye(d)
-            )
-            at = slice(None) if everywhere else inside
-            reach = np.ones(len(part))
-            reach[at] = squared_norms(part[at] @ np.linalg.inv(root).T.astype(np.float32)).clip(1e-12)
-            rest = np.where(inside, np.maximum(1 - reach, 1e-6), 1)
-            scores[:, c] = -np.log(root.diagonal()).sum() - np.log(rest) / 2 - d / 2 * np.log(reach / rest)
-        total[has] += scores
-    return total
+def _of_subspaces(points: Array, labels: Array, k: int, everywhere: bool) -> Array:
+    """An angular Gaussian for each cluster. Unless `everywhere`, only a sample's own is scored."""
+    (n, d), scores = points.shape, np.zeros((len(points), k))
+    ridge = (_SUBSPACE_NOISE * n / k / max(d, 1) + 1e-9) * np.eye(d)
+    for cluster in range(k if points.size else 0):
+        inside = labels == cluster
+        root = np.linalg.cholesky(points[inside].T.astype(np.float64) @ points[inside] + ridge)
+        asked = slice(None) if everywhere else inside
+        reach = squared_norms(points[asked] @ np.linalg.inv(root).T.astype(np.float32)).clip(1e-12)
+        # Leaving a sample out shrinks the determinant by this factor, and stretches its reach by the inverse.
+        rest = np.where(inside[asked], np.maximum(1 - reach, 1e-6), 1)
+        scores[asked, cluster] = (
+            -np.log(root.diagonal()).sum() - (np.log(rest) + d * np.log(reach / rest)) / 2
+        )
+    return scores

@@ -22,6 +22,8 @@ def propose(graph: SampleGraph, guides: Sequence[Hierarchy], copies: Array, seed
     values, vectors = eigenvectors(graph.wide_affinity, min(finer + 2, n), seed)
     diffused = vectors[:, 1:] * values[1:].clip(0) ** 4
     candidates.append(kmeans(unit_rows(diffused), k, seed, copies))
+    if graph.space.unsigned:
+        return [*candidates, kmeans(unit_rows(vectors[:, :k]), k, seed, copies)]
     candidates.append(kmeans(unit_rows(vectors[:, :finer]), finer, seed, copies, starts=1))
     return candidates + by_kmeans(graph, copies, seed)
 
