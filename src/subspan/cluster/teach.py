@@ -31,6 +31,8 @@ _IMPURITY = 0.25
 """A cluster's classes have a Dirichlet prior of this many rows, which expects one class to dominate."""
 _SURPRISE = 2.0
 """The nats by which another grouping must explain the classes better."""
+_EXPLAINED = 0.25
+"""A grouping with less than this share of the evidence that a perfect one has is not what the user means."""
 _KEPT = 0.2
 """The share of a view's variance that stays with the directions which do not tell the classes apart."""
 _DEPTH = 12
@@ -52,7 +54,7 @@ def taught(
     classes = known[pilot]
     # Twice the fit's own evidence, or with many known rows the smallest gain would look decisive.
     bar = 2 * max(0, *(_evidence(ensemble.partition(count)[pilot], classes) for count in counts)) + _SURPRISE
-    if n_classes < 2 or _evidence(classes, classes) <= bar:
+    if (most := _evidence(classes, classes)) <= bar:
         return None
     points, space = graph.embedding.subset(pilot), graph.space
     by_view = (
@@ -64,7 +66,7 @@ def taught(
     if not rivals:
         return None
     evidence, labels = max(rivals, key=lambda rival: rival[0])
-    if evidence <= bar:
+    if evidence <= max(bar, _EXPLAINED * most):
         return None
 
     projections, weights = space.projections, space.weights
@@ -113,17 +115,18 @@ def _of_columns(components: Array, known: Array, k: int, seed: int) -> Iterator[
     A grouping that is independent of the stronger ones has k - 1 principal components to itself.
     """
     starts = range(1, min(_DEPTH, components.shape[1] - k + 2))
+    tries = np.log(len(starts) + 1)
     for start in starts:
         labels = kmeans(components[:, start : start + k - 1], k, seed, starts=1)
         labels = _self_trained(components[:, : _DEPTH + k], labels)
-        yield _evidence(labels, known) - np.log(len(starts)), labels
+        yield _evidence(labels, known) - tries, labels
     # The rule has seen the known rows, so each of those is judged by the rule that the others give.
     rows, given = directions(components), known >= 0
     kernel, targets = rows @ rows[given].T + 1, one_hot(known[given]).toarray()
     inverse = np.linalg.inv(kernel[given] + NOISE * np.eye(len(targets)))
     labels = (kernel @ (inverse @ targets)).argmax(axis=1)
     labels[given] = (targets - inverse @ targets / inverse.diagonal()[:, None]).argmax(axis=1)
-    yield _evidence(labels, known), _self_trained(components, np.where(given, known, labels))
+    yield _evidence(labels, known) - tries, _self_trained(components, np.where(given, known, labels))
 
 
 def _discriminants(rows: Array, labels: Array) -> Array:
