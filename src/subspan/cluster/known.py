@@ -14,14 +14,13 @@ from subspan.cluster.count import Evidence
 from subspan.cluster.ensemble import Ensemble
 from subspan.cluster.likelihood import likelihoods
 from subspan.cluster.likeness import NOISE, class_scores, described, finer, vagueness, walk
-from subspan.cluster.propose import propose
 from subspan.cluster.space import SampleGraph
 
 _MOST_EXAMPLES = 1000
 """The regression is cubic in them. Further known rows still teach the refinement."""
 _STRAY = 0.1
 """The share of known rows that lie outside their class's cluster, by the user's fault or by the fit's."""
-_CONSENSUS_ODDS = 3.0
+_CONSENSUS_ODDS = 2.0
 """How much rather a cluster of the consensus is taken for a class than one that a single method found."""
 _NATS = 10.0
 """What a unit of a class's score is worth beside log-likelihoods."""
@@ -46,11 +45,25 @@ def with_known(
 
 
 def _count(ensemble: Ensemble, counts: Sequence[int], evidence: Sequence[Evidence], known: Array) -> int:
-    """The classes, and the clusters without a known row at the level that best keeps each class together."""
-    given, scores = known >= 0, {one.n_clusters: one.score for one in evidence}
+    """The classes, and the clusters without a name at the level that best keeps each class together."""
+    scores = {one.n_clusters: one.score for one in evidence}
     support = [np.log(scores[k]) + _togetherness(ensemble.partition(k), known) for k in counts]
-    labels = ensemble.partition(counts[int(np.argmax(support))])
-    return int(known.max() + 1 + len(np.setdiff1d(labels, labels[given])))
+    return int(known.max()) + 1 + _n_unnamed(ensemble.partition(counts[int(np.argmax(support))]), known)
+
+
+def _n_unnamed(labels: Array, known: Array) -> int:
+    """The clusters with no known row, less the small ones that are probably parts of named classes.
+
+    Good and Turing's estimate: the share of the named classes that lies in clusters with no known row is
+    that of the known rows which are alone in their cluster. It is doubled, as so few rows give a rough one.
+    """
+    given, sizes = known >= 0, np.bincount(labels)
+    held = np.bincount(labels[given], minlength=len(sizes))
+    alone = held[labels[given]][np.bincount(known[given])[known[given]] > 1] == 1
+    free = np.sort(sizes[held == 0])
+    return int(
+        np.sum((np.cumsum(free) - free / 2) * np.sum(~alone) >= 2 * alone.sum() * sizes[held > 0].sum())
+    )
 
 
 def _togetherness(labels: Array, known: Array) -> float:
@@ -68,11 +81,8 @@ def steered(ensemble: Ensemble, known: Array, k: int) -> Array:
     if k == 1 or given.all():
         return by_size(np.maximum(known, 0), ensemble.copies)
     graph, partition = ensemble.graph(k), ensemble.partition(k)
-    candidates = [
-        c
-        for one in ensemble.graphs + ensemble.guests
-        for c in propose(replace(one, n_clusters=k), ensemble.copies, ensemble.seed)
-    ]
+    # A graph in k pieces or more has no candidates, but the classes may join its largest pieces otherwise.
+    candidates = ensemble.candidates(k) or [np.minimum(ensemble.pieces, 8 * k)]
     rows = described(ensemble.graphs, partition, candidates)
     chosen = given & (place_in_cluster(known) < max(_MOST_EXAMPLES // n_classes, 3))
     examples, classes = rows[chosen], known[chosen]
