@@ -99,20 +99,22 @@ def steered(ensemble: Ensemble, known: Array, k: int) -> Array:
 
 
 def _unnamed(rows: Array, known: Array, partitions: Sequence[Array], count: int) -> Array:
-    """The centres of those clusters, from any of the partitions, that the named classes explain least."""
-    given = known >= 0
+    """The centres of those clusters, from any of the partitions, that the named classes explain least.
+
+    A known row in a cluster would have to be a stray. The first partition is the consensus.
+    """
+    given, free = known >= 0, rows[known < 0]
     members = sparse.hstack([one_hot(labels) for labels in partitions], format="csr")
     odds = _STRAY ** members[given].sum(axis=0).clip(max=30).astype(float)
     odds[: partitions[0].max() + 1] *= _CONSENSUS_ODDS
-    free, members = rows[~given], members[~given]
+    members = members[~given]
     centres = (members.T @ free) / np.maximum(members.sum(axis=0), 1)[:, None]
-    axes = unit_rows(centres)
-    row, cluster = members.nonzero()
-    own = (free @ axes.T)[row, cluster]
+    axes, homes = unit_rows(centres), members.indices.reshape(len(free), len(partitions)).T
+    own = np.array([np.einsum("ij,ij->i", free, axes[home]) for home in homes])
     explained = (free @ unit_rows(one_hot(known[given]).T @ rows[given]).T).max(axis=1)
     chosen = []
     for _ in range(count):
-        gains = np.bincount(cluster, np.maximum(own - explained[row], 1e-6), len(odds))
+        gains = np.bincount(homes.ravel(), np.maximum(own - explained, 1e-6).ravel(), len(odds))
         chosen.append(best := (gains * odds).argmax())
         odds[best], explained = 0, np.maximum(explained, free @ axes[best])
     return centres[chosen]
