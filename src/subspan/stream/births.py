@@ -113,11 +113,11 @@ def _judged(
     fair, alone = around.settled | (clues.exposure == 0), around.settled & (around.mean(~around.settled) == 0)
     for group in range(k, groups.max() + 1):
         rows, parent = groups == group, groups == closest[group]
-        if rows.sum() < _smallest(around) or mixing[rows].mean() >= MIXING:
+        if rows.sum() < _smallest(around):
             continue
         within = attached[group] and np.median(novelty[rows]) < OUTLYING
         if within:
-            unlikely = is_unlikely_within(around, rows, parent & ~alone, fair)
+            unlikely = is_unlikely_within(around, rows, parent, fair)
         else:
             unlikely = is_unlikely_apart(mixing[rows], chance[rows], len(rows))
         if unlikely and clues.is_class(np.flatnonzero(rows)):

@@ -16,7 +16,7 @@ def is_unlikely_apart(mixing: Array, chance: Array, n_rows: int) -> bool:
     `chance` is that of an unsettled row standing in each row's place, had its class been there all along.
     """
     expected = 1 - np.maximum(chance, FALSE_ALARMS)
-    seen = mixing.mean() * expected
+    seen = min(mixing.mean(), 1) * expected
     surprise = rel_entr(seen, expected) + rel_entr(1 - seen, 1 - expected)
     return bool(np.exp(-surprise.sum()) * n_rows / len(mixing) < 1)
 

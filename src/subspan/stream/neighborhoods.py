@@ -80,11 +80,6 @@ class Neighborhoods:
             votes[~fixed] = shares / (shares.sum(axis=1, keepdims=True) + 1e-30)
         return votes
 
-    def agreement(self, labels: Array) -> Array:
-        """The share of each row's edges that stay in its cluster."""
-        inside = (self.narrow @ one_hot(labels)).toarray()[np.arange(len(labels)), labels]
-        return inside / degrees(self.narrow)
-
     def arrival_rates(self, labels: Array) -> Array:
         """Each known cluster's unsettled rows for each settled one."""
         arrivals = np.bincount(labels[~self.settled], minlength=self.n_known)[: self.n_known]

@@ -11,7 +11,7 @@ NEIGHBOR_SHARE = 0.6
 SHARPNESS = 2.0
 """How fast edges fade with distance. A real gap between two small groups must leave them unlinked."""
 MIXING = 0.75
-"""A row or group with less than this share of the usual remembered company may be of a new class."""
+"""A row with less than this share of the usual remembered company may be of a new class."""
 SAME_CLASS = 0.5
 """Two groups are one class if their link is at least this share of that between a known cluster's halves."""
 SMALLEST_BIRTH = 0.05
