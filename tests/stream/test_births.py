@@ -97,6 +97,14 @@ def test_odd_rows_are_held_for_a_while_and_then_dropped(source):
         assert ("odd" in model.partial_fit(draw(*sizes)).remembered()[0].tolist()) == held
 
 
+def test_an_odd_row_outlasts_many_small_batches(source):
+    draw = source(20)
+    model = SubspaceClustering(2).fit(draw(60, 60)).partial_fit(pd.DataFrame(draw(0, 0, 1), ["odd"]))
+    for _ in range(5):
+        model.partial_fit(draw(12, 12))
+    assert "odd" in model.remembered()[0].tolist()
+
+
 def test_a_few_ordinary_rows_wait_and_are_learned_from_later(source):
     draw = source(20)
     model, probe = SubspaceClustering(3).fit(draw(100, 100, 100)), draw(5, 5, 5)
