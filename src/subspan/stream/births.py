@@ -77,12 +77,22 @@ def _mixing(around: Neighborhoods, known: Array) -> Array:
 
 
 def _grouped(around: Neighborhoods, known: Array, apart: Array, seed: int) -> Array:
-    """The rows that keep apart in small communities, which are merged, rounded off and merged again."""
+    """The rows that keep apart in small communities, which are merged, checked, and merged again."""
     labels, resolution = known.copy(), max(1, apart.sum() / around.typical)
     among = around.narrow[apart][:, apart]
     labels[apart] = around.n_known + leiden(among, resolution, seed)
-    labels = renumbered(around.votes(_merged(around, labels, seed), around.settled).argmax(axis=1))
+    labels = _halved(around, _merged(around, labels, seed), seed)
+    labels = renumbered(around.votes(labels, around.settled).argmax(axis=1))
     return _merged(around, labels, seed)
+
+
+def _halved(around: Neighborhoods, labels: Array, seed: int) -> Array:
+    """Cut each new group that is loosely knit: a small community between two classes can chain them."""
+    labels, inner, k = labels.copy(), around.inner_links(labels, seed), around.n_known
+    for group in k + np.flatnonzero(inner[k:] < SAME_CLASS * np.median(inner[:k])):
+        if len(rows := np.flatnonzero(labels == group)) >= 2 * _smallest(around):
+            labels[rows[cut(around.wide[rows][:, rows], 2, seed) == 1]] = labels.max() + 1
+    return labels
 
 
 def _merged(around: Neighborhoods, labels: Array, seed: int) -> Array:
