@@ -7,7 +7,7 @@ from scipy import sparse
 
 from subspan.arrays import squared_norms, unit_rows
 from subspan.cluster.embed import Embedding
-from subspan.cluster.gaussians import _of_rank
+from subspan.cluster.gaussians import of_rank
 from subspan.cluster.latent import fit_factors
 from subspan.cluster.projection import fit_projection
 from subspan.datasets import make_blobs, make_counts, missing_view_plan
@@ -82,5 +82,5 @@ def test_subspace_scores_are_gaussian_log_likelihoods():
         values[:-10] = values[:-10].mean() + points.parts[0].var(axis=0).mean() / 201
         along = (points.parts[0] - members.mean(axis=0)) @ vectors
         literal.append(-((along**2 / values).sum(axis=1) + np.log(values).sum()) / 2)
-    scores = _of_rank(points, labels, 10).log_likelihoods(points)
+    scores = of_rank(points, labels, 10).log_likelihoods(points)
     assert_allclose(scores[0] - scores[1], literal[0] - literal[1], rtol=1e-3)

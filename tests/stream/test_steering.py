@@ -166,3 +166,22 @@ def test_views_that_few_samples_link_are_pointed_out():
     first, second = ROWS[:200], ROWS[198:400] * 2
     with pytest.warns(DataWarning, match="Only 2 sample.* too few to pair up 5"):
         SubspaceClustering(5).fit([first, second])
+
+
+def test_a_class_known_only_for_a_copy_of_another_s_row_is_refused():
+    with pytest.raises(InputError, match="identical rows are given another class"):
+        SubspaceClustering().fit([[0], [0], [5], [6]], known=["a", "b", None, None])
+
+
+def test_rows_outside_the_sample_get_every_level_and_their_doubt(monkeypatch):
+    monkeypatch.setattr("subspan.cluster.fit.sample_size", lambda *_: 700)
+    monkeypatch.setattr("subspan.cluster.classify.MOST_ANCHORS", 500)
+    rng, classes = np.random.default_rng(0), np.arange(2400) % 6
+    centres = np.repeat(6 * rng.normal(size=(2, 20)), 3, axis=0) + 1.5 * rng.normal(size=(6, 20))
+    rows = np.vstack([rng.normal(centres[classes]), 9 * rng.normal(size=(6, 20))])
+    model = SubspaceClustering().fit(rows)
+    assert len(model.levels_) > 1
+    assert model.doubtful_[-6:].all()
+    assert model.doubtful_.mean() < 0.06
+    for count in (count for count in model.levels_ if count <= 6):
+        assert pd.crosstab(classes, model.labels_at(count)[:2400]).max(axis=1).sum() > 0.98 * 2400

@@ -19,7 +19,7 @@ class Centres:
     sharpness: float = 1.0
 
     def closeness(self, rows: Array, weights: Array) -> Array:
-        """(n, k) minus half the squared distances, up to a constant, under each row's weights for the views."""
+        """(n, k) minus half the squared distances, up to a constant, under each row's view weights."""
         total = np.zeros((len(rows), len(self.points)), np.float32)
         for v, at in enumerate(self.columns):
             centres = self.points[:, at]

@@ -9,7 +9,8 @@ from subspan import tuning
 from subspan.arrays import Array
 from subspan.blocks import threads_for_blocks
 from subspan.cluster.choose import clearest_view
-from subspan.cluster.classify import fit_classifier, label_rows, place_in_cluster, vote_shares
+from subspan.cluster.classify import place_in_cluster
+from subspan.cluster.extend import Extended, extend
 from subspan.cluster.method import Clustering, find_clusters
 from subspan.cluster.options import Options
 from subspan.cluster.sampling import missed_cluster, sample_size
@@ -33,9 +34,8 @@ class Fit:
     """Each input row's place in the sample, or -1."""
     found: Clustering
     """Of the sample."""
-    labels: Array
-    """Of every input row, as is `confidence`; -1 for a row with no data."""
-    confidence: Array
+    extended: Extended
+    """To every input row."""
 
 
 @threads_for_blocks()
@@ -56,7 +56,7 @@ def fit_rows(views: Views, options: Options, cohort_names: Sequence[str], known:
     cohorts = None if views.cohorts is None else views.cohorts[kept]
     sample = replace(preprocessor, extractors=Extractors(())).numeric(replace(sample, cohorts=cohorts))
 
-    def fitted(sample: Views, kept: Array, place: Array) -> tuple[Fit, Array]:
+    def fitted(sample: Views, kept: Array, place: Array) -> Fit:
         copies = np.bincount(place[place >= 0], minlength=len(kept))
         found = find_clusters(
             sample, preprocessor.recipes, options, copies, None if known is None else known[kept]
@@ -64,11 +64,10 @@ def fit_rows(views: Views, options: Options, cohort_names: Sequence[str], known:
         applied = replace(
             preprocessor, recipes=tuple(one.preparation.recipe for one in found.graph.space.projections)
         )
-        labels, confidence, typicality = _label_all(views, place, applied, found)
-        return Fit(applied, sample, place, found, labels, confidence), typicality
+        return Fit(applied, sample, place, found, extend(views, place, applied, found))
 
-    fit, typicality = fitted(sample, kept, place)
-    graph = fit.found.graph
+    fit = fitted(sample, kept, place)
+    graph, typicality = fit.found.graph, fit.extended.typicality
     if len(missed := missed_cluster(preprocessor, views, -typicality, graph.space, graph.embedding)):
         # Spread through the sample, so that choices made on its first rows see them too.
         places = np.concatenate([np.arange(len(kept)), np.linspace(0, len(kept) / 3, len(missed))])
@@ -76,7 +75,7 @@ def fit_rows(views: Views, options: Options, cohort_names: Sequence[str], known:
         sample = sample.followed_by(preprocessor.numeric(views.subset(missed))).subset(order)
         place[missed] = len(kept) + np.arange(len(missed))
         place = np.where(place >= 0, np.argsort(order)[place], -1)
-        fit = fitted(sample, np.concatenate([kept, missed])[order], place)[0]
+        fit = fitted(sample, np.concatenate([kept, missed])[order], place)
     return fit
 
 
@@ -123,16 +122,3 @@ def recipes_for(sample: Views, extractors: Extractors, asked: str | Mapping[str,
         return extractors.recipes.get(view.name) or choose_recipe(first.rows())
 
     return tuple(map(recipe, sample, sources))
-
-
-def _label_all(
-    views: Views, copy_of: Array, preprocessor: Preprocessor, found: Clustering
-) -> tuple[Array, Array, Array]:
-    """Every row's label, confidence and fit: from the graph for the sample, else from the classifier."""
-    sampled, fit = copy_of >= 0, np.full(views.n_samples, np.inf, np.float32)
-    labels = np.where(sampled, found.labels[copy_of], -1)
-    confidence = np.where(sampled, vote_shares(found.graph, found.labels)[copy_of], 0).astype(float)
-    if len(rest := np.flatnonzero(~sampled & views.has_data)):
-        classifier = fit_classifier(found.graph, found.labels)
-        labels[rest], confidence[rest], fit[rest] = label_rows(preprocessor, classifier, views.subset(rest))
-    return labels, confidence, fit

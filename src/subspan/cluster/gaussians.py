@@ -11,7 +11,8 @@ from subspan.cluster.embed import Embedding
 _RANK = 10
 _FITTED_ROWS = 600
 _TOLERATED_DISAGREEMENT = 0.005
-_NEARLY_ALL = 0.99
+_SEARCH_COST = 10_000
+"""Of a vote among the anchors, in inner products."""
 _CACHED_CELLS = 2**17
 
 
@@ -25,6 +26,10 @@ class Gaussians:
     intercepts: tuple[Array, ...]
     sure_margin: float = 0.0
     sure_fit: float = 0.0
+
+    @property
+    def rank(self) -> int:
+        return self.axes[0].shape[1] // len(self.intercepts[0])
 
     def log_likelihoods(self, points: Embedding) -> Array:
         """(k, n), relative to what a cluster's own rows usually get. Reducing over k is fastest that way."""
@@ -64,15 +69,15 @@ def _fit(top: Array, mask: Array) -> Array:
 
 
 def fit_gaussians(points: Embedding, labels: Array) -> Gaussians:
-    """Round Gaussians if they are sure of nearly all the rows, since they cost a tenth; else subspaces."""
-    for rank in (0, _RANK):
-        gaussians = _of_rank(points, labels, rank)
-        if gaussians.judge(points)[1].mean() > _NEARLY_ALL:
-            break
-    return gaussians
+    """Round Gaussians, unless searching for the rows that they are unsure of costs more than subspaces do."""
+    round_ones = of_rank(points, labels, 0)
+    unsure = 1 - round_ones.judge(points)[1].mean()
+    return (
+        round_ones if unsure * _SEARCH_COST < (labels.max() + 1) * _RANK else of_rank(points, labels, _RANK)
+    )
 
 
-def _of_rank(points: Embedding, labels: Array, rank: int) -> Gaussians:
+def of_rank(points: Embedding, labels: Array, rank: int) -> Gaussians:
     """Fit the Gaussians, then find the margin above which they agree with the labels."""
     k = labels.max() + 1
     fields = map_blocks(

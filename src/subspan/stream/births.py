@@ -19,7 +19,7 @@ from subspan.stream.evidence import is_unlikely_apart, is_unlikely_within
 from subspan.stream.halves import divided
 from subspan.stream.neighborhoods import Neighborhoods
 from subspan.stream.novelty import trust
-from subspan.stream.tuning import MIXING, OUTLYING, SAME_CLASS, SMALLEST_BIRTH, SPACING
+from subspan.stream.tuning import MIXING, NEIGHBORS, OUTLYING, SAME_CLASS, SMALLEST_BIRTH, SPACING
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,17 +121,21 @@ def _judged(
     # A cluster's own fringe is doubtful too, so only outlying rows are evidence in themselves.
     chance = np.minimum(np.maximum(odds / (1 + odds), clues.exposure), trust(novelty + 1 - OUTLYING))
     fair, alone = around.settled | (clues.exposure == 0), around.settled & (around.mean(~around.settled) == 0)
+    # Few edges hold a chain together, however many rows it has.
+    chains = around.inner_links(groups, seed) * np.bincount(groups) < NEIGHBORS / 2
     for group in range(k, groups.max() + 1):
         rows, parent = groups == group, groups == closest[group]
         if rows.sum() < _smallest(around):
             continue
         within = attached[group] and np.median(novelty[rows]) < OUTLYING
         if within:
-            unlikely = is_unlikely_within(around, rows, parent, fair)
+            unlikely = is_unlikely_within(around, rows, parent & ~alone, fair)
         else:
             unlikely = is_unlikely_apart(mixing[rows], chance[rows], len(rows))
         if unlikely and clues.is_class(np.flatnonzero(rows)):
-            left_behind = attached[group] and alone[parent & around.settled].mean() > 1 - MIXING
+            left_behind = (
+                attached[group] and chains[group] and alone[parent & around.settled].mean() > 1 - MIXING
+            )
             drifting[rows] = drifts = left_behind or (
                 within and _continues(links[group], rates, clues.watched)
             )

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from subspan.arrays import Array
-from subspan.cluster.classify import fit_classifier, identities, label_rows
+from subspan.cluster.classify import fit_classifier, identities
 from subspan.cluster.fit import Fit, fit_rows
 from subspan.cluster.options import Options
 from subspan.cluster.space import relink
+from subspan.errors import InputError, listed
 from subspan.graph.spectral import renumbered
 from subspan.prepare.preprocessor import Preprocessor
 from subspan.prepare.scale import CountScale, ValueScale, learn_scales
@@ -19,8 +20,10 @@ from subspan.stream.memory import Memory, remember
 from subspan.stream.model import Levels, Model, Outcome
 from subspan.stream.names import contradicted, doubts
 from subspan.stream.novelty import Novelty, fit_novelty, trust
-from subspan.stream.tuning import HANDFUL
+from subspan.stream.tuning import FALSE_ALARMS, HANDFUL
 from subspan.views import Views
+
+_RANKED_ROWS = 100_000
 
 
 def start(batch: Batch, options: Options, known: Known) -> Model:
@@ -35,27 +38,42 @@ def start(batch: Batch, options: Options, known: Known) -> Model:
 
     codes = known.at(fit.place, size)
     clusters = _clusters_of_classes(codes, found.labels, len(known.names))
-    labels = np.where(given, clusters[known.codes], fit.labels) if given.any() else fit.labels
+    if len(lost := np.flatnonzero(given & (np.append(clusters, 0)[known.codes] < 0))):
+        raise InputError(
+            f"Class {listed([known.names[known.codes[lost[0]]]])} is known only for "
+            f"{listed(views.ids[lost])}, but identical rows are given another class."
+        )
+    labels = fit.extended.levels[0]
+    labels[given] = clusters[known.codes[given]]
     test, of_sample = fit_novelty(sample, found.labels, fit.preprocessor.recipes, found.graph.space.weights)
-    novelty = np.where(given, 0, np.append(of_sample, 0)[fit.place])
+    novelty = np.append(of_sample, 0)[fit.place]
+    # The rows outside the sample are ranked by how well they fit, which spares them a second reading.
+    if (rest := np.isfinite(misfit := -fit.extended.typicality)).any():
+        some = misfit[rest][:: 1 + rest.sum() // _RANKED_ROWS]
+        odd = rest & (misfit > np.quantile(some, 1 - FALSE_ALARMS))
+        novelty[odd] = replace(test, ordinary=np.sort(some)).from_scores(misfit[odd])
+    novelty[given] = 0
+    confidence, doubtful = fit.extended.confidence, novelty > 1
+    confidence[doubtful] *= trust(novelty[doubtful])
+    confidence[given] = 1
     likelier = np.append(contradicted(found.graph.affinity, found.labels, codes >= 0), -1)[fit.place[given]]
     last = Outcome(
         views.ids,
         labels,
-        np.where(given, 1, fit.confidence * trust(novelty)),
-        novelty > 1,
+        confidence,
+        doubtful,
         digests,
         contradicted=doubts(views.ids[given], labels[given], likelier),
     )
     return Model(
         fit.preprocessor,
-        fit_classifier(found.graph, found.labels, digests=own),
+        fit.extended.classifier,
         test,
         remember(sample, found.labels, np.zeros(size, int), np.zeros(size, bool), digests[given]),
         History.of_fit(np.bincount(labels[labels >= 0], minlength=found.labels.max() + 1)),
         options.seed,
         last=last,
-        levels=_levels(fit, batch, last),
+        levels=_levels(fit, last),
         tallies=(tally(labels, labels[:0], last.doubtful),),
         fingerprints=(batch.fingerprint,),
         names={int(cluster): name for cluster, name in zip(clusters, known.names, strict=True)},
@@ -71,24 +89,11 @@ def _clusters_of_classes(codes: Array, labels: Array, n_classes: int) -> Array:
     return clusters
 
 
-def _levels(fit: Fit, batch: Batch, last: Outcome) -> Levels:
-    """Each level for all the rows. Those outside the sample are labelled by the levels' common parts."""
-    levels, count = np.array(fit.found.levels), fit.found.labels.max() + 1
-    labels = {int(count): last.labels}
-    if len(levels) > 1:
-        parts, part_of = np.unique(levels, axis=1, return_inverse=True)
-        of_row = np.append(part_of, -1)[fit.place]
-        if len(rest := np.flatnonzero((fit.place < 0) & batch.views.has_data)):
-            classifier = fit_classifier(fit.found.graph, part_of.ravel())
-            of_row[rest] = label_rows(fit.preprocessor, classifier, _numbered(fit, batch).subset(rest))[0]
-        labels |= {int(level.max()) + 1: np.append(level, -1).astype(np.int32)[of_row] for level in parts[1:]}
+def _levels(fit: Fit, last: Outcome) -> Levels:
+    counts = [int(level.max()) + 1 for level in fit.found.levels]
+    labels = dict(zip(counts, (last.labels, *fit.extended.levels[1:]), strict=True))
     evidence = tuple((int(k), float(score), float(stability)) for k, score, stability in fit.found.evidence)
-    return Levels(last.ids, last.digests, labels, evidence, int(count))
-
-
-def _numbered(fit: Fit, batch: Batch) -> Views:
-    """The rows with their cohorts numbered as the fit's preprocessor numbers them."""
-    return fit.preprocessor.with_cohorts(batch.views, batch.cohort_names, fit.sample, 0)[1]
+    return Levels(last.ids, last.digests, labels, evidence, counts[0])
 
 
 def scales_of(preprocessor: Preprocessor, rows: Views) -> dict[str, CountScale | ValueScale]:

@@ -12,7 +12,7 @@ SHARPNESS = 2.0
 """How fast edges fade with distance. A real gap between two small groups must leave them unlinked."""
 MIXING = 0.75
 """A row with less than this share of the usual remembered company may be of a new class."""
-SAME_CLASS = 0.5
+SAME_CLASS = 0.55
 """Two groups are one class if their link is at least this share of that between a known cluster's halves."""
 SMALLEST_BIRTH = 0.05
 """A birth needs more than three rows plus this share of a typical remembered cluster."""
