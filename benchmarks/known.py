@@ -1,5 +1,7 @@
 """Accuracy on the corpus from a few known labels, beside no labels and beside supervised peers."""
 
+import warnings
+
 import numpy as np
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -127,6 +129,7 @@ if __name__ == "__main__":
     arguments.add_argument("--sets", nargs="+")
     arguments.add_argument("--draws", type=int, default=3)
     options = arguments.parse_args()
+    warnings.filterwarnings("ignore", ".*another cluster")
     with threadpool_limits(1):
         for part in options.parts:
             table = []

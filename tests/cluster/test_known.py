@@ -5,6 +5,7 @@ from scipy.stats import dirichlet_multinomial, multinomial
 
 from subspan import SubspaceClustering
 from subspan.cluster import teach
+from subspan.cluster.known import _n_unnamed
 from subspan.metrics import accuracy
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*another cluster:subspan.errors.DataWarning")
@@ -70,6 +71,15 @@ def test_an_unnamed_class_of_the_overlooked_grouping_is_found():
     assert np.mean(names(model, model.labels_) == np.where(MINOR == 2, -1, MINOR)) > 0.95
 
 
+@pytest.mark.parametrize("meant", [0, 1])
+def test_the_view_that_the_labels_follow_outweighs_an_equal_one(meant):
+    groupings = [np.arange(N) % 3, np.arange(N) // 3 % 3]
+    views = [blobs(labels, 10, 9, seed) for seed, labels in enumerate(groupings)]
+    model = SubspaceClustering(3).fit(views, known=first(groupings[meant], 5))
+    assert np.mean(names(model, model.labels_) == groupings[meant]) > 0.98
+    assert list(model.view_weights_.values())[meant] > 0.9
+
+
 def test_given_view_weights_outrank_the_labels():
     views = dict(zip("abc", OVERLOOKED["view"], strict=True))
     model = SubspaceClustering(3, view_weights={"a": 2}).fit(views, known=first(MINOR, 4))
@@ -131,6 +141,23 @@ def test_suggestions_reach_every_cluster_that_has_no_known_row():
     assert sorted(truth[SubspaceClustering(6).fit(rows).suggest(rows, 6)]) == list(range(6))
     model = SubspaceClustering(6).fit(rows, known=first(truth, 2, [0, 2, 4]))
     assert sorted(truth[model.suggest(rows, 3)]) == [1, 3, 5]
+
+
+def test_more_rows_are_suggested_than_are_compared(monkeypatch):
+    monkeypatch.setattr("subspan.stream.questions._SAMPLED_ROWS", 100)
+    monkeypatch.setattr("subspan.cluster.suggest._CANDIDATES", 50)
+    rows = blobs(MAJOR, 10, 9)
+    asked = SubspaceClustering(4).fit(rows, known=first(MAJOR, 1)).suggest(rows, 300)
+    assert len(set(asked) - {0, 1, 2, 3}) == len(asked) == 300
+
+
+def test_the_count_passes_over_parts_of_named_classes():
+    labels, known = np.repeat(np.arange(6), [100, 40, 40, 10, 10, 200]), np.full(400, -1)
+    known[[0, 1, 2]] = 0
+    known[[100, 101, 102]] = 1
+    assert _n_unnamed(labels, known) == 4
+    known[140] = 1
+    assert _n_unnamed(labels, known) == 1
 
 
 def test_evidence_is_a_ratio_of_the_two_likelihoods():

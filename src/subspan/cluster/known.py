@@ -25,6 +25,7 @@ _CONSENSUS_ODDS = 2.0
 _NATS = 10.0
 """What a unit of a class's score is worth beside log-likelihoods."""
 _ROUNDS = 3
+"""Of self-training. More move hardly a row."""
 
 
 def with_known(
@@ -61,9 +62,8 @@ def _n_unnamed(labels: Array, known: Array) -> int:
     held = np.bincount(labels[given], minlength=len(sizes))
     alone = held[labels[given]][np.bincount(known[given])[known[given]] > 1] == 1
     free = np.sort(sizes[held == 0])
-    return int(
-        np.sum((np.cumsum(free) - free / 2) * np.sum(~alone) >= 2 * alone.sum() * sizes[held > 0].sum())
-    )
+    unseen = 2 * sizes[held > 0].sum() * alone.sum() / max(np.sum(~alone), 1)
+    return int(np.sum(np.cumsum(free) - free / 2 > unseen))
 
 
 def _togetherness(labels: Array, known: Array) -> float:

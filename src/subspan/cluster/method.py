@@ -13,7 +13,7 @@ from subspan.cluster.known import with_known
 from subspan.cluster.options import Options
 from subspan.cluster.space import SampleGraph
 from subspan.cluster.structure import has_clusters
-from subspan.cluster.teach import taught
+from subspan.cluster.teach import reweighed, taught
 from subspan.graph.spectral import renumbered
 from subspan.views import Views
 
@@ -51,7 +51,8 @@ def find_clusters(
         if better := taught(ensemble, counts, views, known, options):
             ensemble = better
             counts, evidence = _counts(views, better) if evidence else (counts, evidence)
-        return Clustering(*with_known(ensemble, counts, evidence, known))
+        graph, levels, evidence = with_known(ensemble, counts, evidence, known)
+        return Clustering(reweighed(graph, levels[0], options), levels, evidence)
     graph, levels = ensemble.graph(counts[0]), tuple(map(ensemble.partition, counts))  # propose, combine
     return Clustering(graph, levels, evidence)
 

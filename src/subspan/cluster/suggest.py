@@ -6,7 +6,7 @@ from subspan.arrays import Array, one_hot
 from subspan.cluster.likeness import described, finer, likeness, walk
 from subspan.cluster.space import SampleGraph
 
-_CANDIDATES = 1000
+_CANDIDATES = 2000
 """Rows in canonical order are a random sample, and this many hold a good question for every region."""
 _DOUBT = 10.0
 """How much more a row counts when its surroundings lie in other clusters."""
@@ -22,7 +22,8 @@ def suggest(graph: SampleGraph, labels: Array, known: Array, count: int, seed: i
     step = walk(graph.affinity)
     agreeing = (step @ one_hot(labels)).toarray()[np.arange(len(labels)), labels]
     weights = (1 + _DOUBT * known.any() * (step @ (1 - agreeing))).astype(np.float32)
-    candidates = np.flatnonzero(~known)[: max(_CANDIDATES, count)]
+    candidates, others = np.split(np.flatnonzero(~known), [_CANDIDATES])
+    # A narrower kernel than the regression's, so that one answer does not seem to settle a whole cluster.
     offered = likeness(rows[candidates], rows) ** 2
     covered = likeness(rows, rows[known]).max(axis=1, initial=0) ** 2
     # Gains only fall, so one that is still the largest when brought up to date is the largest of all.
@@ -34,4 +35,4 @@ def suggest(graph: SampleGraph, labels: Array, known: Array, count: int, seed: i
         if gains.argmax() == best:
             chosen.append(best)
             gains[best], covered = -1, np.maximum(covered, offered[best])
-    return candidates[chosen]
+    return np.append(candidates[chosen], others)[:count]

@@ -1,4 +1,4 @@
-"""Learning which views and columns matter, when the known classes follow a grouping that a fit overlooks."""
+"""Learning which views and columns matter from the classes that a user knows."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -17,13 +17,13 @@ from subspan.cluster.likeness import NOISE, directions
 from subspan.cluster.link import edge_weights, neighbor_count
 from subspan.cluster.options import Options
 from subspan.cluster.projection import Projection
-from subspan.cluster.space import Space, linked
+from subspan.cluster.space import SampleGraph, Space, linked
 from subspan.graph.communities import modularity
 from subspan.graph.cut import cut
 from subspan.graph.kmeans import kmeans
 from subspan.graph.neighbors import nearest, neighbor_graph
 from subspan.graph.spectral import renumbered
-from subspan.views import Views
+from subspan.views import Views, first_of_each_view
 
 _ROWS, _EXAMPLES = 1500, 500
 """Enough to find a grouping in, and to judge it by."""
@@ -32,12 +32,13 @@ _IMPURITY = 0.25
 _SURPRISE = 2.0
 """The nats by which another grouping must explain the classes better."""
 _EXPLAINED = 0.25
-"""A grouping with less than this share of the evidence that a perfect one has is not what the user means."""
+"""A grouping or a view that explains less than this share of what the best could is beside the point."""
 _KEPT = 0.2
 """The share of a view's variance that stays with the directions which do not tell the classes apart."""
 _DEPTH = 12
 """How many of the leading components may belong to stronger groupings."""
 _ROUNDS = 5
+"""Of self-training, which starts near its end."""
 
 
 def taught(
@@ -50,16 +51,15 @@ def taught(
     graph, n_classes = ensemble.graphs[0], known.max() + 1
     k = options.n_clusters or n_classes
     pilot = (known >= 0) & (place_in_cluster(known) < max(_EXAMPLES // n_classes, 2))
-    pilot[:_ROWS] = True
+    pilot |= first_of_each_view(graph.embedding.mask, _ROWS)
     classes = known[pilot]
     # Twice the fit's own evidence, or with many known rows the smallest gain would look decisive.
     bar = 2 * max(0, *(_evidence(ensemble.partition(count)[pilot], classes) for count in counts)) + _SURPRISE
     if (most := _evidence(classes, classes)) <= bar:
         return None
     points, space = graph.embedding.subset(pilot), graph.space
-    by_view = (
-        _view_graphs(points, space.unsigned, k) if options.view_weights is None and len(views) > 1 else []
-    )
+    weighing = options.view_weights is None and len(views) > 1
+    by_view = _view_graphs(points, space.unsigned, k) if weighing else []
     rivals = list(_of_views(by_view, points, classes, k, options.seed))
     if not space.unsigned:
         rivals += _of_columns(graph.components[pilot], classes, k, options.seed)
@@ -70,16 +70,28 @@ def taught(
         return None
 
     projections, weights = space.projections, space.weights
-    mine = [labels[has] for has in points.mask.T]
-    if by_view:
-        weights = np.array(list(map(_support, by_view, mine)), np.float32) ** 2 + 1e-4
+    if weighing:
+        weights = _supports(by_view, points, labels) ** 2
     if not space.unsigned:
-        projections = tuple(map(_stretched, projections, points.parts, mine))
+        projections = tuple(
+            map(_stretched, projections, points.parts, (labels[has] for has in points.mask.T))
+        )
     embedding = embed_in_blocks(projections, views)
     factors = fit_factors(embedding, len(space.factors.loadings), options.seed)
     space = Space(projections, weights / weights.sum(), factors)
     graph = linked(space, embedding, graph.n_clusters, graph.matches.found.shape[1], ensemble.copies)
     return Ensemble([graph], ensemble.copies, ensemble.seed)
+
+
+def reweighed(graph: SampleGraph, labels: Array, options: Options) -> SampleGraph:
+    """The graph with little weight on views that say next to nothing of the labels."""
+    if options.view_weights is not None or len(graph.space.weights) == 1:
+        return graph
+    pilot = first_of_each_view(graph.embedding.mask, _ROWS)
+    points = graph.embedding.subset(pilot)
+    support = _supports(_view_graphs(points, graph.space.unsigned, graph.n_clusters), points, labels[pilot])
+    weights = graph.space.weights * np.minimum(support / (_EXPLAINED * support.max()), 1)
+    return replace(graph, space=replace(graph.space, weights=weights / weights.sum()))
 
 
 def _evidence(labels: Array, known: Array) -> float:
@@ -148,10 +160,14 @@ def _self_trained(rows: Array, labels: Array) -> Array:
     return labels
 
 
-def _support(graph: Sparse, labels: Array) -> float:
-    """How well a view's graph follows the labels, of the rows that have one."""
-    rows = np.flatnonzero(labels >= 0)
-    return max(modularity(graph[rows][:, rows], labels[rows]), 0) if len(rows) else 0
+def _supports(graphs: list[Sparse], points: Embedding, labels: Array) -> Array:
+    """How well each view's graph follows the labels, among the rows that have one. It stays above zero."""
+    supports = np.full(len(graphs), 0.01, np.float32)
+    for v, graph in enumerate(graphs):
+        mine = labels[points.mask[:, v]]
+        if len(rows := np.flatnonzero(mine >= 0)):
+            supports[v] = max(modularity(graph[rows][:, rows], mine[rows]), supports[v])
+    return supports
 
 
 def _stretched(projection: Projection, part: Array, labels: Array) -> Projection:

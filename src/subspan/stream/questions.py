@@ -14,12 +14,16 @@ _SAMPLED_ROWS = 4000
 
 
 def questions(model: Model, views: Views, count: int) -> Array:
-    """Positions of up to `count` distinct rows, best first, chosen on a sample that has the known rows."""
+    """Positions of up to `count` distinct rows, best first, chosen on a sample that has the known rows.
+
+    Where more are wanted than the sample holds, the rest are drawn at random.
+    """
     is_known = model.is_known(views)
     unknown, known = np.flatnonzero(~is_known), np.flatnonzero(is_known)
     unknown = unknown[draw(views.subset(unknown), max(_SAMPLED_ROWS, count))[0]]
     if len(unknown) < 2 or count == 0:
         return unknown[:count]
+    unknown, others = np.split(unknown, [_SAMPLED_ROWS])
     rows = np.concatenate([unknown, known[draw(views.subset(known), _SAMPLED_ROWS)[0]]])
     rows = rows[distinct_rows(views.subset(rows))[0]]
     sample, space = model.preprocessor.numeric(views.subset(rows)), model.classifier.space
@@ -27,4 +31,4 @@ def questions(model: Model, views: Views, count: int) -> Array:
     graph = relink(
         sample, model.preprocessor.recipes, space.geometry, space.weights, labels.max() + 1, model.seed
     )
-    return rows[suggest(graph, labels, is_known[rows], min(count, len(unknown)), model.seed)]
+    return np.append(rows[suggest(graph, labels, is_known[rows], count, model.seed)], others)[:count]
