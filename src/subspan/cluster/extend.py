@@ -50,7 +50,7 @@ def extend(views: Views, place: Array, preprocessor: Preprocessor, found: Cluste
     own[place[sampled]] = identities(views)[sampled]
     classifier = fit_classifier(found.graph, found.labels, digests=own)
     kinds = [int, *[np.int32] * (len(found.levels) - 1)]
-    levels = [
+    levels: list[Array] = [
         np.append(level, -1).astype(kind)[place] for level, kind in zip(found.levels, kinds, strict=True)
     ]
     confidence = np.append(vote_shares(found.graph, found.labels), 0.0)[place]

@@ -31,7 +31,7 @@ def is_unlikely_within(around: Neighborhoods, group: Array, parent: Array, fair:
     edges = around.narrow[both][:, both]
     closeness, degree = group[both].astype(float), degrees(edges)
     for _ in range(SPREADING_STEPS):
-        closeness = (closeness + edges @ closeness / degree) / 2
+        closeness = edges @ closeness / degree
     inside = np.flatnonzero(both)[np.argsort(-closeness)[: group.sum()]]
     settled, counted = around.settled, both & fair
     p_value = hypergeom.cdf(settled[inside].sum(), counted.sum(), settled[both].sum(), fair[inside].sum())
