@@ -5,10 +5,13 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import sparse
 
-from subspan.arrays import squared_norms, unit_rows
+from subspan import tuning
+from subspan.arrays import one_hot, squared_norms, unit_rows
 from subspan.cluster.embed import Embedding
 from subspan.cluster.gaussians import of_rank
+from subspan.cluster.geometry import GEOMETRIES
 from subspan.cluster.latent import fit_factors
+from subspan.cluster.likelihood import _of_blobs, _of_subspaces
 from subspan.cluster.projection import fit_projection
 from subspan.datasets import make_blobs, make_counts, missing_view_plan
 from subspan.linalg.low_rank import principal_axes
@@ -49,14 +52,14 @@ def test_the_latent_is_the_gaussian_conditional_mean(seed):
         assert_allclose(latent, factors.loadings[:, seen] @ weights, atol=2e-3)
 
 
-@pytest.mark.parametrize("expressive", [False, True])
+@pytest.mark.parametrize("geometry", GEOMETRIES)
 @pytest.mark.parametrize("recipe", RECIPES)
-def test_a_lens_gives_the_same_unit_vectors_for_dense_sparse_and_rescaled_rows(recipe, expressive):
+def test_a_projection_gives_the_same_unit_vectors_for_dense_sparse_and_rescaled_rows(recipe, geometry):
     counts = make_counts(40, n_genes=30, depth=100)[0]
     products = []
     for rows in (counts, sparse.csr_array(counts), counts * 255.0):
         view = as_views(rows).views[0]
-        projection = fit_projection(view, recipe, expressive, 3, 0)
+        projection = fit_projection(view, recipe, geometry, 3, 0)
         points = projection.on_sphere(projection.scores(view.rows()))
         assert_allclose(squared_norms(points), 1, atol=1e-4)
         products.append(points @ points.T)
@@ -64,9 +67,9 @@ def test_a_lens_gives_the_same_unit_vectors_for_dense_sparse_and_rescaled_rows(r
     assert_allclose(products[2], products[0], atol=0.02)
 
 
-def test_a_self_expressive_lens_gives_ridge_coefficients():
+def test_a_self_expressive_projection_gives_ridge_coefficients():
     rows = unit_rows(np.random.default_rng(0).standard_normal((30, 12)))
-    scores = fit_projection(as_views(rows).views[0], "none", True, 3, 0).scores(rows)
+    scores = fit_projection(as_views(rows).views[0], "none", "subspaces", 3, 0).scores(rows)
     gram = rows @ rows.T
     ridge = np.linalg.solve(gram + 2e-4 * len(rows) * np.eye(len(rows)), gram)
     assert_allclose(scores @ scores.T / np.trace(scores @ scores.T), ridge / np.trace(ridge), atol=1e-5)
@@ -84,3 +87,29 @@ def test_subspace_scores_are_gaussian_log_likelihoods():
         literal.append(-((along**2 / values).sum(axis=1) + np.log(values).sum()) / 2)
     scores = of_rank(points, labels, 10).log_likelihoods(points)
     assert_allclose(scores[0] - scores[1], literal[0] - literal[1], rtol=1e-3)
+
+
+def test_blob_likelihoods_are_those_of_a_refit_without_the_row():
+    (points,), labels = make_blobs(30, 3, widths=[6], noise=3)
+    points = points - points.mean(axis=0)
+
+    def scatter(kept):
+        means = np.array([points[kept & (labels == label)].mean(axis=0) for label in range(3)])
+        return means, (residuals := (points - means[labels])[kept]).T @ residuals
+
+    sphere = np.trace(scatter(labels >= 0)[1]) / 6 * np.eye(6)
+    for row, scores in enumerate(_of_blobs(points, one_hot(labels).toarray())):
+        means, rest = scatter(kept := np.arange(30) != row)
+        precision = np.linalg.inv((1 - tuning.SHRINKAGE) * rest + tuning.SHRINKAGE * sphere) * 27
+        sizes, offsets = np.bincount(labels[kept]), points[row] - means
+        assert_allclose(scores, -(offsets @ precision * offsets).sum(axis=1) * sizes / (sizes + 1) / 2, rtol=2e-3)
+
+
+def test_subspace_likelihoods_are_those_of_a_refit_without_the_row():
+    points, labels = unit_rows(np.random.default_rng(0).standard_normal((24, 4))), np.arange(24) % 2
+    for row, scores in enumerate(_of_subspaces(points, labels, 2, everywhere=True)):
+        for label, score in enumerate(scores):
+            others = points[(labels == label) & (np.arange(24) != row)]
+            shape = others.T @ others + 0.02 * 3 * np.eye(4)
+            reach = points[row] @ np.linalg.solve(shape, points[row])
+            assert score == pytest.approx(-np.linalg.slogdet(shape)[1] / 2 - 2 * np.log(reach), abs=1e-3)

@@ -1,4 +1,4 @@
-from itertools import product
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -6,10 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.metrics import adjusted_rand_score
 
 from subspan.arrays import unit_rows
 from subspan.datasets import make_subspaces
-from subspan.graph.cut import cost_for, cut
+from subspan.graph.communities import agreement, modularity
+from subspan.graph.cut import cut
+from subspan.graph.hierarchy import hierarchy
+from subspan.graph.kmeans import kmeans
 from subspan.graph.neighbors import by_rank, largest, nearest, neighbor_graph
 from subspan.graph.spectral import eigenvectors
 from subspan.metrics import accuracy
@@ -24,18 +28,6 @@ def random_graph(seed, n, count=4):
 
 def cliques(*sizes):
     return sparse.block_diag([1 - np.eye(size) for size in sizes], format="csr")
-
-
-def literal_cost(graph, labels, cost):
-    weights, leak, entropy = graph.toarray(), 0, 0
-    for label in set(labels):
-        inside, volume = (
-            weights[np.ix_(labels == label, labels == label)].sum(),
-            weights[labels == label].sum(),
-        )
-        leak += 1 - inside / (volume + cost.doubt) + 1e-3
-        entropy -= volume / weights.sum() * np.log(volume / weights.sum())
-    return np.log(leak) - cost.balance * entropy
 
 
 @given(seeds, st.integers(1, 700), st.integers(1, 12))
@@ -71,14 +63,39 @@ def test_eigenvalues_match_a_dense_solver_also_when_they_repeat():
     assert_allclose(eigenvectors(graph, 10)[0], exact[:10], atol=2e-3)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_cut_is_as_cheap_as_the_best_of_all(seed):
-    graph = random_graph(seed, 10, 3)
-    cost = cost_for(graph)
-    every = [np.array((0, *bits)) for bits in product([0, 1], repeat=9) if any(bits)]
-    assert (
-        literal_cost(graph, cut(graph, 2), cost) < min(literal_cost(graph, one, cost) for one in every) + 0.05
-    )
+@given(seeds)
+def test_the_hierarchy_is_average_linkage_and_knows_its_modularities(seed):
+    graph = random_graph(seed, 12, 5)
+    tree, weights, labels = hierarchy(graph, np.arange(12)), graph.toarray(), np.arange(12)
+    for k in range(12, 1, -1):
+        assert accuracy(labels, tree.labels(k)) == 1
+        assert tree.modularities[k - 1] == pytest.approx(modularity(graph, labels), abs=1e-5)
+        links = {
+            (a, b): weights[labels == a][:, labels == b].sum() / (weights[labels == a].sum() * weights[labels == b].sum())
+            for a, b in combinations(set(labels), 2)
+        }
+        a, b = max(links, key=links.get)
+        assert tree.link(np.array([k]))[0] == pytest.approx(links[a, b] * weights.sum(), abs=1e-5)
+        labels = np.where(labels == b, a, labels)
+
+
+@given(seeds)
+def test_agreement_is_the_adjusted_rand_index(seed):
+    one, other = np.random.default_rng(seed).integers(4, size=(2, 30))
+    assert agreement(one, other) == pytest.approx(adjusted_rand_score(one, other), abs=1e-6)
+
+
+def test_k_means_ends_at_the_weighted_optimum():
+    points = np.array([[0.0], [4], [7], [9.9]])
+    assert accuracy([0, 1, 1, 1], kmeans(points, 2, weights=np.array([100, 100, 100, 1]), starts=5)) == 1
+    assert accuracy([0, 0, 1, 1], kmeans(points, 2, weights=np.array([1, 100, 100, 100]), starts=5)) == 1
+
+
+def test_the_halves_of_a_small_cluster_are_joined_before_two_whole_ones():
+    graph = cliques(5, 5, 10, 10).tolil()
+    graph[0, 5] = graph[5, 0] = 1
+    graph[10:15, 20] = graph[20, 10:15] = 1
+    assert accuracy(np.repeat([0, 1, 2], 10), cut(graph.tocsr(), 3)) == 1
 
 
 @given(st.integers(1, 19))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -29,19 +30,18 @@ def chosen_ensemble(views: Views, recipes: Sequence[str], options: Options, copi
         return with_less_ridge(subspace_ensemble(views, linear, options, k, copies))
     if options.geometry is None and set(recipes) == {"image"}:
         return subspace_ensemble(views, linear, options, k, copies)
-    near = neighbor_ensemble(views, recipes, options, k, copies)
     if options.geometry or not _may_be_subspaces(views, recipes, options):
-        return near
+        return neighbor_ensemble(views, recipes, options, k, copies)
     pilot = first_of_each_view(views.mask, 200)
     pilot[: max(tuning.PILOT_ROWS, 8 * k)] = True
     some, everyone = views.subset(pilot), pilot.all()
     flat = subspace_ensemble(some, linear, options, k, copies[pilot])
-    if thinness(flat.graphs[0], cut(flat.graphs[0].affinity, k, options.seed)) > tuning.THINNESS:
+    near = cache(lambda: neighbor_ensemble(some, recipes, options, k, copies[pilot]))
+    if thinness(flat.graphs[0], flat.first_cut(k)) > tuning.THINNESS:
         flat = with_less_ridge(flat)
-        rival = near if everyone else neighbor_ensemble(some, recipes, options, k, copies[pilot])
-        if _subspaces_lead(flat, rival, options):
+        if _subspaces_lead(flat, near(), options):
             return flat if everyone else subspace_ensemble(views, linear, options, k, copies)
-    return replace(near, guests=flat.graphs[:1] * int(everyone))
+    return replace(near(), guests=flat.graphs[:1]) if everyone else neighbor_ensemble(views, recipes, options, k, copies)
 
 
 def _linear(views: Views, recipes: Sequence[str], options: Options) -> list[str]:
@@ -67,13 +67,11 @@ def _subspaces_lead(flat: Ensemble, near: Ensemble, options: Options) -> bool:
     The second is needed where a nuisance makes thinner groups still, as lighting does among faces.
     """
     k = options.n_clusters or best_counts(flat.evidence, flat.pieces.max() + 1)[0][0]
-    graph, ours, theirs = flat.graph(k), flat.partition(k), near.partition(k)
-    thin, cut_cost = (
-        thinness(graph, ours),
-        min(conductance(graph.affinity, one) for one in [ours, *flat.candidates(k)]),
-    )
-    if thin > thinness(graph, theirs) + tuning.THINNER:
+    graph, theirs = flat.graph(k), near.first_cut(k)
+    ours = flat.partition(k) if len(flat.graphs) > 1 else flat.first_cut(k)
+    if (thin := thinness(graph, ours)) > thinness(graph, theirs) + tuning.THINNER:
         return True
+    cut_cost = min(conductance(graph.affinity, one) for one in (ours, flat.first_cut(k)))
     return thin > 2 * tuning.THINNESS and cut_cost < conductance(near.graph(k).affinity, theirs)
 
 

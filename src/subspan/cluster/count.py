@@ -67,7 +67,7 @@ def weigh_counts(
             [agreement(one[:_WARD_ROWS], other) for one, other in zip(ours + theirs, others)] or [0]
         )
         # Small clumps bring any two methods halfway to agreement, so only a high one counts.
-        evidence.append(Evidence(k, float(scores[best] + borne_out**3), stability))
+        evidence.append(Evidence(k, float(scores[best] + 1.5 * borne_out**3), stability))
     return sorted(evidence)
 
 

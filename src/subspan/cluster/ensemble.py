@@ -13,9 +13,9 @@ from subspan.cluster.combine import combine, joined_pieces
 from subspan.cluster.count import Evidence, hierarchies, weigh_counts
 from subspan.cluster.likelihood import whitened
 from subspan.cluster.options import Options
-from subspan.cluster.propose import by_kmeans, directions, guiding_trees, propose
+from subspan.cluster.propose import by_kmeans, directions, propose
 from subspan.cluster.space import SampleGraph, fit_space, linked
-from subspan.graph.cut import cut
+from subspan.graph.cut import cut, guide_for
 from subspan.graph.hierarchy import Hierarchy
 from subspan.prepare.recipes import PROFILE
 from subspan.views import Views
@@ -32,7 +32,8 @@ class Ensemble:
 
     def __post_init__(self) -> None:
         self.candidates, self.partition = cache(self._candidates), cache(self._partition)
-        self._meant_for = cache(self._graphs_for)
+        self._meant_for, self.first_cut = cache(self._graphs_for), cache(self._first_cut)
+        self._guides = cache(self._guides_for)
 
     def graph(self, k: int) -> SampleGraph:
         return self._meant_for(k)[0]
@@ -72,16 +73,23 @@ class Ensemble:
     def _is_plain(self, k: int) -> bool:
         return k <= self.pieces.max() + 1 or k == len(self.copies)
 
+    def _guides_for(self, k: int) -> Sequence[Hierarchy]:
+        """The graphs are alike enough for one pair of hierarchies to tell all of them their resolution."""
+        if "trees" in vars(self):
+            return self.trees[0]
+        return [guide_for(one, k, self.seed) for one in self.graph(k).affinities]
+
+    def _first_cut(self, k: int) -> Array:
+        """Of the model's own narrow graph."""
+        return cut(self.graph(k).affinity, k, self.seed, self._guides(k)[0])
+
     def _candidates(self, k: int) -> list[Array]:
         if self._is_plain(k):
             return []
-        graphs, own = self._meant_for(k), len(self.graphs)
-        # The graphs are alike enough for one pair of hierarchies to tell all of them their resolution.
-        guides = self.trees[0] if "trees" in vars(self) else guiding_trees(graphs[0], self.seed)
-        candidates = [
-            labels for graph in graphs[:own] for labels in propose(graph, guides, self.copies, self.seed)
-        ]
-        return candidates + [cut(guest.wide_affinity, k, self.seed) for guest in graphs[own:]]
+        graphs, own, candidates = self._meant_for(k), len(self.graphs), [self.first_cut(k)]
+        for graph in graphs[:own]:
+            candidates += propose(graph, self._guides(k)[-1], self.copies, self.seed)
+        return candidates + [cut(guest.affinity, k, self.seed, self._guides(k)[0]) for guest in graphs[own:]]
 
     def _partition(self, k: int) -> Array:
         graphs = self._meant_for(k)[: len(self.graphs)]
@@ -126,9 +134,9 @@ def subspace_ensemble(
 
 
 def with_less_ridge(ensemble: Ensemble) -> Ensemble:
-    """A second opinion on subspaces: their faintest directions may be what tells them apart."""
+    """A second opinion on subspaces: with few rows, the faintest directions may be what tells them apart."""
     graph = ensemble.graphs[0]
-    if len(ensemble.copies) > tuning.ENSEMBLE_ROWS:
+    if len(ensemble.copies) > tuning.PILOT_ROWS // 3:
         return ensemble
     second = linked(
         graph.space, whitened(graph.embedding), graph.n_clusters, tuning.WIDE_NEIGHBORS, ensemble.copies

@@ -21,8 +21,10 @@ class Matches:
     unsigned: bool
 
     def graph(self, count: int) -> Sparse:
-        found = self.found[:, :count]
-        graph = neighbor_graph(found, self.pull[:, :count] * edge_weights(found.shape[1], self.unsigned))
+        """Beyond the narrow graph's neighbours, every third stands for three, which halves the work."""
+        weights = edge_weights(min(count, self.found.shape[1]), self.unsigned)
+        ranks = np.r_[: min(len(weights), tuning.NEIGHBORS), tuning.NEIGHBORS : len(weights) : 3]
+        graph = neighbor_graph(self.found[:, ranks], self.pull[:, ranks] * np.add.reduceat(weights, ranks))
         graph.eliminate_zeros()
         return graph
 

@@ -53,8 +53,8 @@ def find_clusters(
             counts, evidence = _counts(views, better) if evidence else (counts, evidence)
         graph, levels, evidence = with_known(ensemble, counts, evidence, known)
         return Clustering(reweighed(graph, levels[0], options), levels, evidence)
-    graph, levels = ensemble.graph(counts[0]), tuple(map(ensemble.partition, counts))  # propose, combine
-    return Clustering(graph, levels, evidence)
+    levels = (ensemble.partition(counts[0]), *map(ensemble.level, counts[1:]))  # propose, combine
+    return Clustering(ensemble.graph(counts[0]), levels, evidence)
 
 
 def _counts(views: Views, ensemble: Ensemble) -> tuple[list[int], tuple[Evidence, ...]]:

@@ -11,10 +11,10 @@ from subspan.graph.kmeans import kmeans
 from subspan.graph.spectral import eigenvectors
 
 
-def propose(graph: SampleGraph, guides: Sequence[Hierarchy], copies: Array, seed: int) -> list[Array]:
-    """Communities of the narrow and of the wide graph, and k-means on eigenvectors and on the rows."""
+def propose(graph: SampleGraph, guide: Hierarchy, copies: Array, seed: int) -> list[Array]:
+    """Communities of the wide graph, and k-means on its eigenvectors and on the rows."""
     k, n = graph.n_clusters, len(copies)
-    candidates = [cut(one, k, seed, guide) for one, guide in zip(graph.affinities, guides, strict=False)]
+    candidates = [cut(wide, k, seed, guide) for wide in graph.affinities[1:]]
     if n * k > tuning.MOST_MEMBERSHIPS:
         return candidates
     # A partition that is too fine need not join two classes to make room for splitting a third.
@@ -26,10 +26,6 @@ def propose(graph: SampleGraph, guides: Sequence[Hierarchy], copies: Array, seed
         return [*candidates, kmeans(unit_rows(vectors[:, :k]), k, seed, copies)]
     candidates.append(kmeans(unit_rows(vectors[:, :finer]), finer, seed, copies, starts=1))
     return candidates + by_kmeans(graph, copies, seed)
-
-
-def guiding_trees(graph: SampleGraph, seed: int) -> list[Hierarchy]:
-    return [guide_for(one, graph.n_clusters, seed) for one in graph.affinities]
 
 
 def by_kmeans(graph: SampleGraph, copies: Array, seed: int) -> list[Array]:

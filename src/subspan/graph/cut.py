@@ -19,11 +19,10 @@ def cut(graph: Sparse, n_clusters: int, seed: int = 0, guide: Hierarchy | None =
     graph, n = sparse.csr_array(graph), graph.shape[0]
     if n_clusters in (1, n):
         return np.arange(n) % n_clusters
-    links = (guide or guide_for(graph, n_clusters, seed)).link(np.array([n_clusters, n_clusters + 1]))
     # A tenth too many leaves the merges a choice.
-    groups, resolution = _communities(
-        graph, n_clusters * 11 // 10, float(np.sqrt(np.maximum(links, 1e-3).prod())), seed
-    )
+    fewest = n_clusters * 11 // 10
+    links = (guide or guide_for(graph, n_clusters, seed)).link(np.array([fewest, fewest + 1]))
+    groups, resolution = _communities(graph, fewest, float(np.sqrt(np.maximum(links, 0.01).prod())), seed)
     rivals = (
         hierarchy(graph, groups).labels(n_clusters),
         _by_modularity(graph, groups, n_clusters, resolution),
@@ -38,11 +37,12 @@ def guide_for(graph: Sparse, n_clusters: int, seed: int) -> Hierarchy:
 
 def _communities(graph: Sparse, fewest: int, resolution: float, seed: int) -> tuple[Array, float]:
     """Those of the first resolution, from the one given upward, that gives enough; and that resolution."""
+    growth = 1.5
     while resolution < graph.shape[0] ** 2:
         labels = leiden(graph, resolution, seed)
         if (count := labels.max() + 1) >= fewest:
             return labels, resolution
-        resolution *= 1.5 * fewest / count
+        resolution, growth = resolution * growth * fewest / count, 2 * growth
     return np.arange(graph.shape[0]), resolution
 
 

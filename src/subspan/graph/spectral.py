@@ -6,7 +6,7 @@ from scipy import linalg, sparse
 from subspan.arrays import Array, Sparse
 
 _DENSE_NODES = 200
-_ROUNDS, _DEGREE = 4, 10
+_ROUNDS, _DEGREE = 3, 10
 
 
 def degrees(graph: Sparse) -> Array:
