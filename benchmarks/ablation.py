@@ -47,7 +47,10 @@ def scores(data, n_rows, change, counting):
     with threadpool_limits(1), changed:
         for one in corpus_sets(data):
             views, labels = load_corpus(data, one)
-            views, labels = [view[:n_rows] for view in views], np.unique(labels[:n_rows], return_inverse=True)[1]
+            views, labels = (
+                [view[:n_rows] for view in views],
+                np.unique(labels[:n_rows], return_inverse=True)[1],
+            )
             results[one] = unknown(views, labels)["ARI"] if counting else given(views, labels)["ACC"]
     return results
 
@@ -65,13 +68,20 @@ if __name__ == "__main__":
     options = arguments.parse_args()
     families = np.array([corpus_family(options.data, name) for name in corpus_sets(options.data)])
     for counting, title in ((False, "ACC with k given"), (True, "ARI with k unknown")):
-        constants = [(name, factor) for name in CONSTANTS if (name in COUNTING) == counting for factor in (0.5, 2)]
+        constants = [
+            (name, factor) for name in CONSTANTS if (name in COUNTING) == counting for factor in (0.5, 2)
+        ]
         changes = [("GAP", 1), *constants, *((name, 1) for name in STAGES if not counting)]
-        runs = Parallel(options.jobs)(delayed(scores)(options.data, options.rows, one, counting) for one in changes)
+        runs = Parallel(options.jobs)(
+            delayed(scores)(options.data, options.rows, one, counting) for one in changes
+        )
         table = pd.DataFrame(runs, pd.MultiIndex.from_tuples(changes))
         table.to_csv(result_path(f"ablation-{title.split()[0]}.csv"))
         change = (means := table.mean(axis=1)) - means.iloc[0]
-        show(f"{title}: {means.iloc[0]:.3f}. Its change with a constant halved or doubled", change[constants].unstack())
+        show(
+            f"{title}: {means.iloc[0]:.3f}. Its change with a constant halved or doubled",
+            change[constants].unstack(),
+        )
         if not counting:
             show("With a stage left out", change[list(STAGES)].droplevel(1))
-        print(f"Tuned on other families, in rotation: {held_out(table.iloc[: 1 + len(constants)], families):.3f}")
+        print(f"Families held out: {held_out(table.iloc[: 1 + len(constants)], families):.3f}")

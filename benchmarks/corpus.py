@@ -1,4 +1,4 @@
-"""The default estimator on the corpus: accuracy, the count, its stability, and time beside the plain pipeline."""
+"""The default estimator on the corpus: accuracy, the count, its stability, and time."""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,4 @@
-"""What a user would do without subspan: tf-idf, fifty principal components, gaps filled by neighbours, Leiden."""
+"""The plain pipeline: tf-idf, fifty principal components, gaps filled from neighbours, and Leiden."""
 
 import igraph
 import numpy as np

@@ -19,7 +19,7 @@ LONG_TAIL = 5.0
 UNEVEN_DEPTH = 0.2
 """Rows whose totals vary by more than this share were sampled to different depths."""
 WILD = 20.0
-"""A row this many times further out than nine rows in ten would set every scale, so none is learned from it."""
+"""A row this many times further out than nine in ten would set every scale, so none is learned from it."""
 
 # Embedding and linking
 
@@ -30,9 +30,9 @@ RIDGE = 0.01
 EXPRESSION_RIDGE = 2e-4
 """The ridge of self-expression. Subspaces differ in their faint directions, so it is small."""
 COSINE_DIMENSION = 8.0
-"""Around this many dimensions distance gives way to the cosine, as a row's length comes to be mostly noise."""
-INFORMATION_POWER = 0.35
-"""A view's weight grows as this power of its informative axes: enough to quiet noise, not to silence a view."""
+"""Around this many dimensions distance gives way to the cosine, as a row's length becomes mostly noise."""
+INFORMATION_POWER = 0.5
+"""A view's weight grows as this power of its informative axes, which quiets noise and silences no view."""
 TRUST_IN_GUESSES = 0.3
 """What a guessed view counts for beside an observed one, whose errors it would otherwise repeat."""
 NEIGHBORS = 12
@@ -47,7 +47,7 @@ SMALLEST_CLUSTER = 5
 # Combining
 
 DECISIVENESS = 0.15
-"""A cut with fewer edges than this share is evidence in itself: it outweighs other candidates and the models."""
+"""A cut of fewer edges than this share is evidence in itself, and outweighs other candidates and models."""
 SHRINKAGE = 0.3
 """How far the clusters' shared covariance is drawn to a sphere, since it is learned from rough labels."""
 THINNESS = 0.25
@@ -58,7 +58,7 @@ THINNER = 0.06
 # Counting
 
 SIGNIFICANCE = 3.2
-"""Deviations by which data must beat noise to have clusters; several cuts and views are tried, hence over 3."""
+"""Deviations by which data must beat noise to have clusters: over 3, as several cuts and views are tried."""
 MODULARITY_WEIGHT = 3.0
 """Against persistence. It decides where no level stands out, and favours a few even clusters."""
 NEGLIGIBLE_LINK = 0.05

@@ -13,7 +13,9 @@ def _groups(sizes, seed):
 
 def blobs(sizes, width, spread, seed=0):
     rng, truth = _groups(sizes, seed)
-    return spread * rng.standard_normal((len(sizes), width))[truth] + rng.standard_normal((len(truth), width)), truth
+    return spread * rng.standard_normal((len(sizes), width))[truth] + rng.standard_normal(
+        (len(truth), width)
+    ), truth
 
 
 def around(centres, sizes, seed=0):
@@ -52,7 +54,7 @@ PLAIN = {
     "half moons": make_moons(400, noise=0.05, random_state=1),
     "rings": make_circles(500, noise=0.04, factor=0.5, random_state=1),
     "a large offset": (_FOUR[0].astype(float) + 1e9, _FOUR[1]),
-    "large whole numbers": (np.rint(5 * _FOUR[0][:, :12]).astype(np.int64) * 3 + 10**12, _FOUR[1]),
+    "large whole numbers": (np.rint(5 * blobs([70] * 4, 9, 3)[0]).astype(np.int64) + 10**12, _FOUR[1]),
     "a constant column": (np.column_stack([_FOUR[0], np.full(280, 5e6)]), _FOUR[1]),
     "a wild cell": _with_cell(*_FOUR, 1e7),
     "a negative count": _with_cell(*make_counts(150, 3), -2),

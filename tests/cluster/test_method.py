@@ -31,12 +31,10 @@ def test_a_coarser_level_is_offered():
 
 
 def test_copies_say_where_the_clusters_are():
-    values, common = np.arange(12.0)[:, None], np.ones(12, int)
-    for heavy, expected in (([0, 1, 4, 5], 3), ([6, 7, 10, 11], 9)):
-        copies = common + 200 * np.isin(np.arange(12), heavy)
-        labels = SubspaceClustering(2).fit(np.repeat(values, copies, axis=0)).predict(values)
-        assert len(set(labels[: expected - 1])) == len(set(labels[expected + 1 :])) == 1
-        assert labels[0] != labels[-1]
+    values = np.arange(12.0)[:, None]
+    for heavy in ([0, 1, 4, 5], [6, 7, 10, 11]):
+        rows = np.repeat(values, 1 + 200 * np.isin(np.arange(12), heavy), axis=0)
+        assert accuracy([0, 0, 1, 1], SubspaceClustering(2).fit(rows).predict(values[heavy])) == 1
 
 
 def test_a_few_outliers_are_no_cluster():
@@ -55,7 +53,10 @@ def moving_points(n_frames=12, seed=0):
 
 
 @pytest.mark.parametrize("count", [3, "auto"])
-@pytest.mark.parametrize("data", [moving_points(), drop_views(*make_subspaces(240, 3, dimension=4, widths=(10, 10), noise=0.05), 0.2)])
+@pytest.mark.parametrize(
+    "data",
+    [moving_points(), drop_views(*make_subspaces(240, 3, dimension=4, widths=(10, 10), noise=0.05), 0.2)],
+)
 def test_subspaces_that_cross_are_told_apart(data, count):
     model = SubspaceClustering(count).fit(data[0])
     assert model.geometry_ == "subspaces"

@@ -102,7 +102,9 @@ def test_blob_likelihoods_are_those_of_a_refit_without_the_row():
         means, rest = scatter(kept := np.arange(30) != row)
         precision = np.linalg.inv((1 - tuning.SHRINKAGE) * rest + tuning.SHRINKAGE * sphere) * 27
         sizes, offsets = np.bincount(labels[kept]), points[row] - means
-        assert_allclose(scores, -(offsets @ precision * offsets).sum(axis=1) * sizes / (sizes + 1) / 2, rtol=2e-3)
+        assert_allclose(
+            scores, -(offsets @ precision * offsets).sum(axis=1) * sizes / (sizes + 1) / 2, rtol=2e-3
+        )
 
 
 def test_subspace_likelihoods_are_those_of_a_refit_without_the_row():

@@ -71,7 +71,8 @@ def test_the_hierarchy_is_average_linkage_and_knows_its_modularities(seed):
         assert accuracy(labels, tree.labels(k)) == 1
         assert tree.modularities[k - 1] == pytest.approx(modularity(graph, labels), abs=1e-5)
         links = {
-            (a, b): weights[labels == a][:, labels == b].sum() / (weights[labels == a].sum() * weights[labels == b].sum())
+            (a, b): weights[labels == a][:, labels == b].sum()
+            / (weights[labels == a].sum() * weights[labels == b].sum())
             for a, b in combinations(set(labels), 2)
         }
         a, b = max(links, key=links.get)

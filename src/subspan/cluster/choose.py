@@ -1,4 +1,4 @@
-"""Choosing the geometry: whether the clusters are linear subspaces, and which description of images shows them."""
+"""Choosing the geometry, and for images the description that shows their clusters best."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -41,7 +41,11 @@ def chosen_ensemble(views: Views, recipes: Sequence[str], options: Options, copi
         flat = with_less_ridge(flat)
         if _subspaces_lead(flat, near(), options):
             return flat if everyone else subspace_ensemble(views, linear, options, k, copies)
-    return replace(near(), guests=flat.graphs[:1]) if everyone else neighbor_ensemble(views, recipes, options, k, copies)
+    return (
+        replace(near(), guests=flat.graphs[:1])
+        if everyone
+        else neighbor_ensemble(views, recipes, options, k, copies)
+    )
 
 
 def _linear(views: Views, recipes: Sequence[str], options: Options) -> list[str]:

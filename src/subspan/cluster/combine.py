@@ -28,7 +28,7 @@ def combine(candidates: Sequence[Array], graphs: Sequence[SampleGraph], copies: 
 
 
 def _thinnest(candidates: Sequence[Array], graph: SampleGraph) -> Array:
-    """Subspaces can be tested, so no majority outvotes a right answer. The first stands unless clearly beaten."""
+    """Subspaces can be tested, so nobody votes: the first candidate stands unless it is clearly beaten."""
     k, copies = graph.n_clusters, np.ones(len(candidates[0]))
     others = [one for one in candidates[1:] if one.max() + 1 == k]
     if len(copies) * k**2 <= tuning.MOST_MEMBERSHIPS / 10:
@@ -86,7 +86,7 @@ def refined(labels: Array, graph: SampleGraph, affinity: Sparse | None, copies: 
 def joined_pieces(graph: SampleGraph, labels: Array, copies: Array) -> Array:
     """A graph in more than k pieces cannot say which belong together; Ward's criterion on the rows can."""
     sizes, leader = np.bincount(labels, copies), np.arange(labels.max() + 1)
-    centres = one_hot(labels).T @ (graph.components * copies[:, None]) / sizes[:, None]
+    centres = one_hot(labels).T @ (graph.unwhitened * copies[:, None]) / sizes[:, None]
     gram = centres @ centres.T
     for _ in range(len(sizes) - graph.n_clusters):
         alive = np.unique(leader)

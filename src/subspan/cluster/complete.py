@@ -10,7 +10,7 @@ from subspan.cluster.link import link, neighbor_count
 
 
 def completed(embedding: Embedding, factors: Factors, weights: Array, k: int) -> Array:
-    """The views side by side. A missing one is the mean of the latent's guess and of the sample's neighbours."""
+    """The views side by side. A missing one is half the latent's guess and half the neighbours' mean."""
     rows, mask = embedding.padded(), embedding.mask
     if mask.all():
         return rows

@@ -10,6 +10,7 @@ from scipy.special import softmax
 
 from subspan import tuning
 from subspan.arrays import Array, Sparse
+from subspan.cluster.propose import directions
 from subspan.cluster.space import SampleGraph
 from subspan.graph.communities import agreement, leiden
 from subspan.graph.hierarchy import Hierarchy, hierarchy
@@ -43,32 +44,40 @@ def hierarchies(graph: SampleGraph, copies: Array, seed: int) -> tuple[Hierarchy
 
 
 def weigh_counts(
-    trees: Sequence[tuple[Hierarchy, Hierarchy]], points: Sequence[Array], n_rows: int, n_pieces: int
+    trees: Sequence[tuple[Hierarchy, Hierarchy]], graphs: Sequence[SampleGraph], n_rows: int, n_pieces: int
 ) -> list[Evidence]:
     """Score the number of pieces, and the best of the counts from 2 up in each third of an octave.
 
     The score adds how long a level lasts as the resolution grows, its modularity, and how well Ward's
-    method on the `points` bears it out. So a level that stands out sharply wins, and where none does, a
+    method on the rows bears it out. So a level that stands out sharply wins, and where none does, a
     coarse and even one.
     """
     from scipy.cluster.hierarchy import fcluster, ward
 
-    most = min(n_rows // tuning.SMALLEST_CLUSTER, max(len(narrow.modularities) for narrow, _ in trees))
-    counts = np.arange(2, min(max(most, n_pieces, 2), MOST_CLUSTERS) + 1)
+    counts = np.arange(2, min(max(_most(trees, n_rows), n_pieces), MOST_CLUSTERS) + 1)
     scores = np.mean([_sharpness(narrow, wide, counts) for narrow, wide in trees], axis=0)
+    points = (directions(one.components[:_WARD_ROWS, :50]) for one in graphs[::-1] if not one.space.unsigned)
+    wards, evidence = list(map(ward, points)), []
+    if n_pieces > 2:
+        # Between pieces there are no edges to tell which belong together, but there are distances.
+        gaps = -np.diff(np.log(ward(graphs[-1].unwhitened[:_WARD_ROWS])[::-1, 2] + 1e-9))[: n_pieces - 2]
+        scores[: len(gaps)] += tuning.MODULARITY_WEIGHT * gaps[: len(scores)]
     bands = np.where(counts == n_pieces, 0, np.ceil(3 * np.log2(counts)))
-    wards, evidence = [ward(some[:_WARD_ROWS]) for some in points[::-1]], []
     for band in np.unique(bands):
         k = int(counts[best := np.where(bands == band, scores, -np.inf).argmax()])
         ours, theirs = ([pair[width].labels(k) for pair in trees[:2]] for width in (0, 1))
         stability = max(float(np.mean(list(map(agreement, ours, theirs[::-1])))), 0)
         others = cycle([fcluster(one, k, "maxclust") for one in wards])
-        borne_out = np.mean(
-            [agreement(one[:_WARD_ROWS], other) for one, other in zip(ours + theirs, others)] or [0]
-        )
+        borne_out = list(map(agreement, (one[:_WARD_ROWS] for one in ours + theirs), others))
         # Small clumps bring any two methods halfway to agreement, so only a high one counts.
-        evidence.append(Evidence(k, float(scores[best] + 1.5 * borne_out**3), stability))
+        evidence.append(Evidence(k, float(scores[best] + 1.5 * np.mean(borne_out or [0]) ** 3), stability))
     return sorted(evidence)
+
+
+def _most(trees: Sequence[tuple[Hierarchy, Hierarchy]], n_rows: int) -> int:
+    """The largest count to consider. Only among very few distinct rows may each be a cluster."""
+    distinct, leaves = len(trees[0][0].leaves), max(len(narrow.modularities) for narrow, _ in trees)
+    return max(min(n_rows // tuning.SMALLEST_CLUSTER, leaves, max(distinct // 3, tuning.NEIGHBORS)), 2)
 
 
 def _sharpness(narrow: Hierarchy, wide: Hierarchy, counts: Array) -> Array:

@@ -13,7 +13,7 @@ from subspan.cluster.combine import combine, joined_pieces
 from subspan.cluster.count import Evidence, hierarchies, weigh_counts
 from subspan.cluster.likelihood import whitened
 from subspan.cluster.options import Options
-from subspan.cluster.propose import by_kmeans, directions, propose
+from subspan.cluster.propose import by_kmeans, propose
 from subspan.cluster.space import SampleGraph, fit_space, linked
 from subspan.graph.cut import cut, guide_for
 from subspan.graph.hierarchy import Hierarchy
@@ -54,8 +54,7 @@ class Ensemble:
     @cached_property
     def evidence(self) -> list[Evidence]:
         """For counts from 2 up, one of which is the number of pieces."""
-        points = [directions(graph.components[:, :50]) for graph in self.graphs if not graph.space.unsigned]
-        return weigh_counts(self.trees, points, int(self.copies.sum()), int(self.pieces.max()) + 1)
+        return weigh_counts(self.trees, self.graphs, int(self.copies.sum()), int(self.pieces.max()) + 1)
 
     def level(self, k: int) -> Array:
         """A quicker partition than `partition`, from the hierarchies that the count was read from."""

@@ -12,12 +12,16 @@ _SUBSPACE_NOISE = 0.02
 
 
 def likelihoods(graph: SampleGraph, members: Array) -> Array:
-    """(n, k) log-likelihoods under the model that goes with the geometry, given each sample's memberships."""
-    if not graph.space.unsigned:
-        return _of_blobs(graph.components, members.astype(np.float32))
-    leading, total = _leading(graph), np.zeros(members.shape)
-    for part, has in zip(leading.parts, leading.mask.T, strict=True):
-        total[has] += _of_subspaces(part, members[has].argmax(axis=1), members.shape[1], everywhere=True)
+    """(n, k) log-likelihoods under the model that goes with the geometry, given each sample's memberships.
+
+    Each view that a sample has is a witness of its own, and so counts for as much as it knows.
+    """
+    embedding, total = _leading(graph) if graph.space.unsigned else graph.embedding, np.zeros(members.shape)
+    for part, has in zip(embedding.parts, embedding.mask.T, strict=True):
+        if graph.space.unsigned:
+            total[has] += _of_subspaces(part, members[has].argmax(axis=1), members.shape[1], everywhere=True)
+        elif has.any():
+            total[has] += _of_blobs(part - part.mean(axis=0), members[has].astype(np.float32) + 1e-6)
     return total
 
 

@@ -43,7 +43,7 @@ class Projection:
     def scores(self, rows: Matrix) -> Array:
         """Whitened principal components; a typical row has length one."""
         prepared, offset = _prepared(rows, self.preparation, GEOMETRIES[self.geometry].centred)
-        return _projected(*_narrowed(prepared, self.centre if offset is None else offset), self._basis)
+        return _projected(*_centred(prepared, self.centre if offset is None else offset), self._basis)
 
     def on_sphere(self, scores: Array) -> Array:
         return GEOMETRIES[self.geometry].on_sphere(scores, self.radial_power)
@@ -71,7 +71,8 @@ def fit_projection(
     prepared, offset = _prepared(rows, preparation, kind.centred)
     means, deviations = column_moments(prepared)
     centre = means * (kind.centred and preparation.unit_length)
-    prepared, offset = _narrowed(prepared, centre if offset is None else offset)
+    prepared, offset = _centred(prepared, centre if offset is None else offset)
+    prepared = prepared.astype(np.float32, copy=False)
     axes, variances, total = principal_axes(prepared, kind.rank(n_clusters), offset, seed, 1 + kind.centred)
     gains = kind.gains(variances, total, rows.shape, whitening)
     lengths = np.sqrt(squared_norms(_projected(prepared, offset, (axes * gains).astype(np.float32))))
@@ -110,11 +111,11 @@ def _prepared(rows: Matrix, preparation: Preparation, centred: bool) -> tuple[Ma
     return prepared if centred else unit_rows(prepared), preparation.offset(prepared, centred)
 
 
-def _narrowed(prepared: Matrix, offset: Array) -> tuple[Matrix, Array]:
-    """Both in float32. Dense rows lose the offset first, as it may dwarf their differences."""
-    if not sparse.issparse(prepared) and offset.any():
-        prepared, offset = prepared - offset.astype(prepared.dtype), np.zeros_like(offset)
-    return prepared.astype(np.float32, copy=False), offset.astype(np.float32)
+def _centred(prepared: Matrix, offset: Array) -> tuple[Matrix, Array]:
+    """Dense rows lose the offset at once, as it may dwarf their differences; sparse ones cannot."""
+    if sparse.issparse(prepared) or not offset.any():
+        return prepared, offset.astype(np.float32)
+    return prepared - offset.astype(prepared.dtype), np.zeros(len(offset), np.float32)
 
 
 def _projected(prepared: Matrix, offset: Array, basis: Array) -> Array:

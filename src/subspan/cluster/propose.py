@@ -1,11 +1,9 @@
 """Candidate partitions from unlike methods, which err in different places."""
 
-from collections.abc import Sequence
-
 from subspan import tuning
 from subspan.arrays import Array, unit_rows
 from subspan.cluster.space import SampleGraph
-from subspan.graph.cut import cut, guide_for
+from subspan.graph.cut import cut
 from subspan.graph.hierarchy import Hierarchy
 from subspan.graph.kmeans import kmeans
 from subspan.graph.spectral import eigenvectors

@@ -77,6 +77,18 @@ class SampleGraph:
         return self.matches.graph(int(np.ceil(count * GEOMETRIES[self.space.geometry].neighbor_share)))
 
     @property
+    def unwhitened(self) -> Array:
+        """The weighted, completed views with each axis at its own spread, which shows groups of clusters."""
+        parts = []
+        for projection, at, weight in zip(
+            self.space.projections, self.embedding.columns, self.space.weights, strict=True
+        ):
+            part = self.completed[:, at][:, : len(projection.gains)]
+            plain = (part - part.mean(axis=0)) / projection.gains
+            parts.append(plain * np.sqrt(weight * len(plain) / (np.square(plain).sum() + 1e-30)))
+        return np.hstack(parts)
+
+    @property
     def components(self) -> Array:
         """The leading principal components of the weighted, completed views."""
         if not self._shared:

@@ -15,6 +15,7 @@ from subspan.cluster.projection import Projection
 from subspan.cluster.space import Space
 from subspan.graph.neighbors import by_rank, nearest, neighbor_graph
 from subspan.graph.spectral import degrees
+from subspan.prepare.recipes import without_wild_rows
 from subspan.views import View, Views
 
 _ROWS, _COLUMNS, _DRAWS = 300, 300, 12
@@ -44,6 +45,7 @@ def _surprise(view: View, projection: Projection, copies: Array) -> float:
         columns, prepare = dense(rows).astype(np.float64), projection.preparation.apply
         columns = np.where(np.isnan(columns), np.nanmedian(np.nan_to_num(columns), axis=0), columns)
     columns = columns[rng.permutation(repeats)[:_ROWS]]
+    columns = without_wild_rows(columns)
     draw = _without_clusters(columns, rng)
     real, chance = _cut_costs(prepare(columns), rng), []
     while True:

@@ -9,7 +9,7 @@ _MOST_ROUNDS = 20
 
 
 def kmeans(points: Array, k: int, seed: int = 0, weights: Array | None = None, starts: int = 2) -> Array:
-    """The best of a few runs from greedy k-means++. There are fewer than k clusters only if points coincide."""
+    """The best of a few runs from greedy k-means++. Where points coincide, clusters may be fewer."""
     points, rng = np.ascontiguousarray(points, np.float32), np.random.default_rng(seed)
     weights = np.ones(len(points), np.float32) if weights is None else weights.astype(np.float32)
     runs = [_lloyd(points, weights, _seeded(points, weights, k, rng)) for _ in range(starts)]

@@ -54,7 +54,7 @@ class Preparation:
 
 
 def choose_recipe(rows: Matrix) -> str:
-    """The recipe that suits these values. Container, dtype, overall scale and a few odd cells play no part."""
+    """The recipe that suits these values, whatever their container, dtype, scale, or a few odd cells."""
     rows = without_wild_rows(rows)
     (n, d), rows = rows.shape, _floats(rows, _magnitude(rows))
     cells = _cells(rows)
@@ -99,7 +99,7 @@ def without_wild_rows(rows: Matrix) -> Matrix:
 
 
 def _is_signed(cells: Array) -> bool:
-    return np.count_nonzero(cells < 0) > tuning.RARE * np.count_nonzero(cells > 0)
+    return bool(np.count_nonzero(cells < 0) > tuning.RARE * np.count_nonzero(cells > 0))
 
 
 def fit_preparation(rows: Matrix, recipe: str, name: str) -> Preparation:
@@ -180,7 +180,12 @@ def _with_cells(rows: Matrix, cells: Array) -> Matrix:
 
 
 def _floats(rows: Matrix, unit: Array | float) -> Matrix:
-    kind = np.result_type(rows.dtype, np.float32)
+    # Dense whole numbers may sit on an offset beside which float32 would lose their differences.
+    kind = (
+        np.float32
+        if sparse.issparse(rows) and rows.dtype.kind != "f"
+        else np.result_type(rows.dtype, np.float32)
+    )
     if sparse.issparse(rows) and np.size(unit) > 1:
         unit = np.take(unit, rows.indices)
     return _with_cells(rows, np.multiply(_cells(rows), 1 / unit, dtype=kind, casting="unsafe"))
