@@ -127,7 +127,7 @@ if __name__ == "__main__":
     arguments = parser(__doc__)
     arguments.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     arguments.add_argument("--sets", nargs="+")
-    arguments.add_argument("--draws", type=int, default=3)
+    arguments.add_argument("--draws", type=int, default=5)
     options = arguments.parse_args()
     warnings.filterwarnings("ignore", ".*another cluster")
     with threadpool_limits(1):

@@ -18,6 +18,8 @@ from subspan.cluster.space import SampleGraph
 
 _MOST_EXAMPLES = 1000
 """The regression is cubic in them. Further known rows still teach the refinement."""
+_FEW = 3
+"""The fewest known rows of a class that can outvote a wrong one."""
 _STRAY = 0.1
 """The share of known rows that lie outside their class's cluster, by the user's fault or by the fit's."""
 _CONSENSUS_ODDS = 2.0
@@ -83,8 +85,9 @@ def steered(ensemble: Ensemble, known: Array, k: int) -> Array:
     graph, partition = ensemble.graph(k), ensemble.partition(k)
     # A graph in k pieces or more has no candidates, but the classes may join its largest pieces otherwise.
     candidates = ensemble.candidates(k) or [np.minimum(ensemble.pieces, 8 * k)]
-    rows = described(ensemble.graphs, partition, candidates)
-    chosen = given & (place_in_cluster(known) < max(_MOST_EXAMPLES // n_classes, 3))
+    # With more than a few rows of each class, the labels can correct the clusters and not only name them.
+    rows = described(ensemble.graphs, partition, candidates, np.clip(given.sum() / n_classes / _FEW, 1, 10))
+    chosen = given & (place_in_cluster(known) < max(_MOST_EXAMPLES // n_classes, _FEW))
     examples, classes = rows[chosen], known[chosen]
     # Each class weighs the same, for how many of its rows a user names says little about its size.
     sizes = np.bincount(classes)
@@ -114,7 +117,8 @@ def _unnamed(rows: Array, known: Array, partitions: Sequence[Array], count: int)
     explained = (free @ unit_rows(one_hot(known[given]).T @ rows[given]).T).max(axis=1)
     chosen = []
     for _ in range(count):
-        gains = np.bincount(homes.ravel(), np.maximum(own - explained, 1e-6).ravel(), len(odds))
+        # Squared, so that a small distinct group beats a large part of a named class.
+        gains = np.bincount(homes.ravel(), np.maximum(own - explained, 1e-6).ravel() ** 2, len(odds))
         chosen.append(best := (gains * odds).argmax())
         odds[best], explained = 0, np.maximum(explained, free @ axes[best])
     return centres[chosen]

@@ -19,13 +19,14 @@ _STEPS = 8
 """Enough steps along the graph to cross a clump, and too few to leave a cluster."""
 
 
-def described(graphs: Sequence[SampleGraph], partition: Array, candidates: Sequence[Array]) -> Array:
+def described(graphs: Sequence[SampleGraph], partition: Array, candidates: Sequence[Array], detail: float = 1) -> Array:
     """Unit rows that join each sample's place, that of its surroundings, and the clusters it is in.
 
     The sample's own place counts twice, since nothing else can divide what the graph holds together.
+    `detail` multiplies the weight of the places against that of the clusters.
     """
     own = [_coordinates(graph) for graph in graphs]
-    doubt = vagueness(graphs[0].affinity, partition)
+    doubt = detail * vagueness(graphs[0].affinity, partition)
     groups = [
         (2 * doubt, [directions(rows) for rows in own]),
         (doubt, [directions(rows) for rows in map(_smoothed, own, graphs)]),
