@@ -19,7 +19,9 @@ _STEPS = 8
 """Enough steps along the graph to cross a clump, and too few to leave a cluster."""
 
 
-def described(graphs: Sequence[SampleGraph], partition: Array, candidates: Sequence[Array], detail: float = 1) -> Array:
+def described(
+    graphs: Sequence[SampleGraph], partition: Array, candidates: Sequence[Array], detail: float = 1
+) -> Array:
     """Unit rows that join each sample's place, that of its surroundings, and the clusters it is in.
 
     The sample's own place counts twice, since nothing else can divide what the graph holds together.
