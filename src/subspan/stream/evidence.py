@@ -6,8 +6,10 @@ from scipy.stats import hypergeom
 
 from subspan.arrays import Array
 from subspan.graph.spectral import degrees
-from subspan.stream.neighborhoods import SPREADING_STEPS, Neighborhoods
+from subspan.stream.neighborhoods import Neighborhoods
 from subspan.stream.tuning import FALSE_ALARMS
+
+_BLURRING_STEPS = 5
 
 
 def is_unlikely_apart(mixing: Array, chance: Array, n_rows: int) -> bool:
@@ -30,7 +32,7 @@ def is_unlikely_within(around: Neighborhoods, group: Array, parent: Array, fair:
     both = group | parent
     edges = around.narrow[both][:, both]
     closeness, degree = group[both].astype(float), degrees(edges)
-    for _ in range(SPREADING_STEPS):
+    for _ in range(_BLURRING_STEPS):
         closeness = edges @ closeness / degree
     inside = np.flatnonzero(both)[np.argsort(-closeness)[: group.sum()]]
     settled, counted = around.settled, both & fair

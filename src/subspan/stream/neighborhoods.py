@@ -11,7 +11,7 @@ from subspan.graph.neighbors import neighbor_graph
 from subspan.graph.spectral import degrees
 from subspan.stream.tuning import NEIGHBOR_SHARE, NEIGHBORS, SHARPNESS
 
-SPREADING_STEPS, _POWER_STEPS = 10, 30
+_SPREADING_STEPS, _POWER_STEPS = 10, 30
 _STRAY_EDGES = 0.01
 
 
@@ -63,7 +63,7 @@ class Neighborhoods:
         free = labels < 0
         votes = one_hot(np.maximum(labels, 0)).toarray() * ~free[:, None]
         edges, degree = self.narrow[free], degrees(self.narrow)[free, None]
-        for _ in range(SPREADING_STEPS):
+        for _ in range(_SPREADING_STEPS):
             votes[free] = edges @ votes / degree
         return np.where(votes.any(axis=1), votes.argmax(axis=1), guesses)
 

@@ -1,4 +1,4 @@
-"""Every constant that was tuned for streams, and then the bounds on their cost."""
+"""The constants that were tuned for streams, and then the bounds on their cost."""
 
 FALSE_ALARMS = 0.03
 """The share of ordinary rows that are called doubtful. It sets the unit of novelty."""
