@@ -31,8 +31,8 @@ EXPRESSION_RIDGE = 2e-4
 """The ridge of self-expression. Subspaces differ in their faint directions, so it is small."""
 COSINE_DIMENSION = 8.0
 """Around this many dimensions distance gives way to the cosine, as a row's length becomes mostly noise."""
-INFORMATION_POWER = 0.5
-"""A view's weight grows as this power of its informative axes, which quiets noise and silences no view."""
+AXES_PER_SIGNAL = 15.0
+"""A view's width adds to its weight only up to this many dimensions for each informative axis."""
 TRUST_IN_GUESSES = 0.3
 """What a guessed view counts for beside an observed one, whose errors it would otherwise repeat."""
 NEIGHBORS = 12

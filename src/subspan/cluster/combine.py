@@ -12,10 +12,16 @@ from subspan.cluster.space import SampleGraph
 from subspan.graph.communities import conductance, cut_share
 from subspan.graph.kmeans import kmeans
 
-_ROUNDS = 10
+_ROUNDS, _SETTLED = 10, 0.003
 
 
-def combine(candidates: Sequence[Array], graphs: Sequence[SampleGraph], copies: Array, seed: int) -> Array:
+def combine(
+    candidates: Sequence[Array],
+    graphs: Sequence[SampleGraph],
+    copies: Array,
+    seed: int,
+    rounds: int = _ROUNDS,
+) -> Array:
     """One partition from the candidates, refined. Its clusters are numbered by size."""
     graph, k = graphs[0], graphs[0].n_clusters
     affinity = sum(one.affinity for one in graphs)
@@ -23,7 +29,7 @@ def combine(candidates: Sequence[Array], graphs: Sequence[SampleGraph], copies: 
         _thinnest(candidates, graph) if graph.space.unsigned else _vote(candidates, affinity, k, copies, seed)
     )
     if len(labels) * k <= tuning.MOST_MEMBERSHIPS:
-        labels = refined(labels, graph, affinity, copies)
+        labels = refined(labels, graph, affinity, copies, rounds)
     return by_size(labels, copies)
 
 
@@ -65,21 +71,28 @@ def consensus(partitions: Sequence[Array], weights: Array, k: int, copies: Array
     return kmeans(unit_rows(indicators @ axes), k, seed, sizes, 5)[group]
 
 
-def refined(labels: Array, graph: SampleGraph, affinity: Sparse | None, copies: Array) -> Array:
+def refined(
+    labels: Array, graph: SampleGraph, affinity: Sparse | None, copies: Array, rounds: int = _ROUNDS
+) -> Array:
     """Move each sample to the cluster that its likelihood and its neighbours' votes together favour.
 
     The cleaner the cut, the more the votes count, so that a curved cluster is not made straight.
     """
     k, shares = labels.max() + 1, one_hot(labels).toarray()
-    for _ in range(_ROUNDS):
+    for _ in range(rounds):
         scores = likelihoods(graph, shares * copies[:, None])
         if affinity is not None:
             votes = np.log(affinity @ shares + 1e-9 * shares + 1e-30)
             scores = scores + tuning.DECISIVENESS / (cut_share(affinity, labels) + 1e-3) * votes
         moved = scores.argmax(axis=1)
-        if np.array_equal(moved, labels) or len(np.unique(moved)) < k:
+        if not np.bincount(moved, minlength=k).all():
             break
-        labels, shares = moved, 0.3 * shares + 0.7 * one_hot(moved, k).toarray()
+        settled, labels = np.mean(moved != labels) < _SETTLED, moved
+        if settled:
+            break
+        # If all moved at once, neighbours would swap clusters for ever.
+        shares *= 0.3
+        shares[np.arange(len(labels)), labels] += 0.7
     return labels
 
 

@@ -67,6 +67,7 @@ def weigh_counts(
         k = int(counts[best := np.where(bands == band, scores, -np.inf).argmax()])
         ours, theirs = ([pair[width].labels(k) for pair in trees[:2]] for width in (0, 1))
         stability = max(float(np.mean(list(map(agreement, ours, theirs[::-1])))), 0)
+        stability = 1.0 if k <= n_pieces else stability
         others = cycle([fcluster(one, k, "maxclust") for one in wards])
         borne_out = list(map(agreement, (one[:_WARD_ROWS] for one in ours + theirs), others))
         # Small clumps bring any two methods halfway to agreement, so only a high one counts.

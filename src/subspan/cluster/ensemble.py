@@ -63,7 +63,7 @@ class Ensemble:
             return self.partition(k)
         graphs = self._meant_for(k)[: len(self.graphs)]
         candidates = [tree.labels(k) for tree in trees[:4]] + by_kmeans(graphs[0], self.copies, self.seed)
-        return combine(candidates, graphs, self.copies, self.seed)
+        return combine(candidates, graphs, self.copies, self.seed, rounds=2)
 
     def _graphs_for(self, k: int) -> list[SampleGraph]:
         graphs = self.graphs + self.guests

@@ -16,7 +16,7 @@ class Geometry(Protocol):
     neighbor_share: float
     """Of the usual number of neighbours, how many a row is linked to."""
 
-    def rank(self, n_clusters: int) -> int: ...
+    def rank(self, n_clusters: int, recipe: str) -> int: ...
 
     def gains(self, variances: Array, total: float, shape: tuple[int, int], whitening: float) -> Array: ...
 
@@ -28,7 +28,7 @@ class Neighbors:
 
     centred, neighbor_share = True, 1.0
 
-    def rank(self, n_clusters: int) -> int:
+    def rank(self, n_clusters: int, recipe: str) -> int:
         return tuning.AXES
 
     def gains(self, variances: Array, total: float, shape: tuple[int, int], whitening: float) -> Array:
@@ -49,8 +49,10 @@ class Subspaces:
 
     centred, neighbor_share = False, 0.5
 
-    def rank(self, n_clusters: int) -> int:
-        return int(np.clip(10 * n_clusters, 2.5 * tuning.AXES, 4 * tuning.AXES))
+    def rank(self, n_clusters: int, recipe: str) -> int:
+        return int(
+            np.clip(10 * n_clusters, (2.5 if recipe == "image" else 1.25) * tuning.AXES, 4 * tuning.AXES)
+        )
 
     def gains(self, variances: Array, total: float, shape: tuple[int, int], whitening: float) -> Array:
         return 1 / np.sqrt(variances + tuning.EXPRESSION_RIDGE / whitening * total)
@@ -65,7 +67,7 @@ GEOMETRIES: dict[str, Geometry] = {"neighbors": Neighbors(), "subspaces": Subspa
 def _noise_edge(variances: Array, total: float, n: int, d: int) -> float:
     """The variance of noise's strongest axis (Marchenko-Pastur), told from the weak axes if there are any."""
     size = min(n - 1, d)
-    strong = variances[: max(min(tuning.WIDE, n // 3), 3 * size // 4)]
+    strong = variances[: max(tuning.SMALLEST_CLUSTER, 3 * size // 4)]
     if size <= len(strong):
         return 0.0
     return max(total - strong.sum(), 0) / (size - len(strong)) * (1 + np.sqrt(size / max(n, d))) ** 2

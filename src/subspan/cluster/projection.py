@@ -10,7 +10,7 @@ from subspan import tuning
 from subspan.arrays import Array, Matrix, squared_norms, unit_rows
 from subspan.cluster.geometry import GEOMETRIES
 from subspan.linalg.low_rank import principal_axes
-from subspan.prepare.recipes import Preparation, column_moments, fit_preparation, without_wild_rows
+from subspan.prepare.recipes import PROFILE, Preparation, column_moments, fit_preparation, without_wild_rows
 from subspan.views import View
 from subspan.views.identity import row_digests
 
@@ -73,7 +73,9 @@ def fit_projection(
     centre = means * (kind.centred and preparation.unit_length)
     prepared, offset = _centred(prepared, centre if offset is None else offset)
     prepared = prepared.astype(np.float32, copy=False)
-    axes, variances, total = principal_axes(prepared, kind.rank(n_clusters), offset, seed, 1 + kind.centred)
+    axes, variances, total = principal_axes(
+        prepared, kind.rank(n_clusters, recipe), offset, seed, 1 + (kind.centred and recipe != PROFILE)
+    )
     gains = kind.gains(variances, total, rows.shape, whitening)
     lengths = np.sqrt(squared_norms(_projected(prepared, offset, (axes * gains).astype(np.float32))))
     gains /= max(np.median(lengths), 0.1 * lengths.mean(), 1e-30)
@@ -98,10 +100,10 @@ def participation(variances: Array) -> float:
 
 
 def _without_heaps(rows: Matrix) -> tuple[Matrix, Array]:
-    """A view of a few categories repeats all its rows; in any other, a heap of twins stands for no data."""
+    """One heap of twins among varied rows stands for no data. Several heaps are categories."""
     digests, inverse, copies = np.unique(row_digests(rows), return_inverse=True, return_counts=True)
-    many = max(2 * tuning.SMALLEST_CLUSTER, 2 * tuning.RARE * len(inverse))
-    heap = (copies > many) & (np.quantile(copies, 0.9) == 1)
+    heap = copies > max(2 * tuning.SMALLEST_CLUSTER, 2 * tuning.RARE * len(inverse))
+    heap &= heap.sum() == 1 and np.quantile(copies, 0.9) == 1
     return rows[~heap[inverse]] if heap.any() else rows, digests[heap]
 
 

@@ -19,9 +19,9 @@ def view_weights(projections: tuple[Projection, ...], embedding: Embedding) -> A
     none, since a lone column has nothing to agree with.
     """
     embedding = embedding.subset(first_of_each_view(embedding.mask, tuning.PILOT_ROWS))
-    informative = np.array([one.signal for one in projections]) + _shared_axes(embedding)
-    weights = np.array([_dimension(part) for part in embedding.parts])
-    weights *= np.maximum(informative, 0.25) ** tuning.INFORMATION_POWER
+    informative = np.maximum(np.array([one.signal for one in projections]) + _shared_axes(embedding), 0.25)
+    dimensions = np.array([_dimension(part) for part in embedding.parts])
+    weights = np.minimum(dimensions, tuning.AXES_PER_SIGNAL * informative) * np.sqrt(informative)
     weights += 1e-3 * weights.max() + 1e-30
     return (weights / weights.sum()).astype(np.float32)
 

@@ -25,10 +25,15 @@ def contracted(graph: Sparse, labels: Array) -> Sparse:
     return members.T.tocsr() @ (graph @ members)
 
 
+def _inside(graph: Sparse, labels: Array) -> Array:
+    """Per cluster, the weight of the edges that stay in it."""
+    sources = np.repeat(labels, np.diff(graph.indptr))
+    return np.bincount(sources, graph.data * (sources == labels[graph.indices]), labels.max() + 1)
+
+
 def cut_share(graph: Sparse, labels: Array) -> float:
     """The share of the edges' weight that runs between clusters."""
-    between = contracted(graph, labels)
-    return float(1 - between.trace() / max(between.sum(), 1e-30))
+    return float(1 - _inside(graph, labels).sum() / max(graph.data.sum(dtype=np.float64), 1e-30))
 
 
 def modularity(graph: Sparse, labels: Array) -> float:
@@ -42,8 +47,8 @@ def conductance(graph: Sparse, labels: Array) -> float:
 
     Each cluster is charged one more node's edges, since a few nodes are cut off by chance too easily.
     """
-    between, degree = contracted(graph, labels), degrees(graph)
-    return float(1 - np.mean(between.diagonal() / (np.bincount(labels, degree) + degree.mean())))
+    degree = degrees(graph)
+    return float(1 - np.mean(_inside(graph, labels) / (np.bincount(labels, degree) + degree.mean())))
 
 
 def agreement(one: Array, other: Array) -> float:

@@ -31,10 +31,10 @@ class Hierarchy:
         )
 
     def labels(self, k: int) -> Array:
-        leader = np.arange(len(self.pairs) + 1)
-        for stays, joins in self.pairs[: max(len(leader) - k, 0)][::-1]:
+        leader = list(range(len(self.pairs) + 1))
+        for stays, joins in self.pairs[: max(len(leader) - k, 0)][::-1].tolist():
             leader[joins] = leader[stays]
-        return renumbered(leader)[self.leaves]
+        return renumbered(np.array(leader))[self.leaves]
 
 
 def hierarchy(graph: Sparse, leaves: Array, resolution: float = 0) -> Hierarchy:
