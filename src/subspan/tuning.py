@@ -50,7 +50,7 @@ DECISIVENESS = 0.15
 """A cut of fewer edges than this share is evidence in itself, and outweighs other candidates and models."""
 SHRINKAGE = 0.3
 """How far the clusters' shared covariance is drawn to a sphere, since it is learned from rough labels."""
-THINNESS = 0.25
+THINNESS = 0.3
 """Clusters are subspaces only if knowing a row's cluster tells this many nats for each dimension."""
 THINNER = 0.06
 """A gain in those nats that is more than one partition of a curved sheet has over another."""

@@ -17,7 +17,7 @@ from subspan.graph.hierarchy import Hierarchy, hierarchy
 from subspan.graph.spectral import degrees
 
 MOST_CLUSTERS = 1000
-_WARD_ROWS = 1000
+_WARD_ROWS, _WARD_WEIGHT = 1000, 1.5
 
 
 class Evidence(NamedTuple):
@@ -71,7 +71,9 @@ def weigh_counts(
         others = cycle([fcluster(one, k, "maxclust") for one in wards])
         borne_out = list(map(agreement, (one[:_WARD_ROWS] for one in ours + theirs), others))
         # Small clumps bring any two methods halfway to agreement, so only a high one counts.
-        evidence.append(Evidence(k, float(scores[best] + 1.5 * np.mean(borne_out or [0]) ** 3), stability))
+        evidence.append(
+            Evidence(k, float(scores[best] + _WARD_WEIGHT * np.mean(borne_out or [0]) ** 3), stability)
+        )
     return sorted(evidence)
 
 
@@ -95,6 +97,11 @@ def _persistence(tree: Hierarchy, counts: Array) -> Array:
     """
     floor = tuning.NEGLIGIBLE_LINK * tree.link(3 * counts) + 1e-4
     return np.log((tree.link(counts + 1) + floor) / (tree.link(counts) + floor))
+
+
+def stands_out(evidence: Sequence[Evidence], beyond: int) -> bool:
+    """Whether a count larger than `beyond` has a score that only a long-lasting level can reach."""
+    return any(k > beyond and score > tuning.MODULARITY_WEIGHT + _WARD_WEIGHT for k, score, _ in evidence)
 
 
 def best_counts(evidence: Sequence[Evidence], fewest: int) -> tuple[list[int], tuple[Evidence, ...]]:

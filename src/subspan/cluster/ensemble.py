@@ -144,5 +144,6 @@ def with_less_ridge(ensemble: Ensemble) -> Ensemble:
 
 
 def _width(views: Views) -> int:
-    """Many rows are evidence enough: a wide graph and a second opinion would only cost time."""
-    return tuning.WIDE_NEIGHBORS if views.n_samples <= tuning.ENSEMBLE_ROWS else tuning.NEIGHBORS
+    """Many rows are evidence enough without a wide graph, but along one column few neighbours fall apart."""
+    is_line = sum(view.row_shape[0] for view in views) == 1
+    return tuning.WIDE_NEIGHBORS if is_line or views.n_samples <= tuning.ENSEMBLE_ROWS else tuning.NEIGHBORS

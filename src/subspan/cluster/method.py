@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from subspan import tuning
 from subspan.arrays import Array
 from subspan.cluster.choose import chosen_ensemble
-from subspan.cluster.count import MOST_CLUSTERS, Evidence, best_counts
+from subspan.cluster.count import MOST_CLUSTERS, Evidence, best_counts, stands_out
 from subspan.cluster.ensemble import Ensemble
 from subspan.cluster.known import with_known
 from subspan.cluster.options import Options
@@ -62,7 +63,9 @@ def _counts(views: Views, ensemble: Ensemble) -> tuple[list[int], tuple[Evidence
     pieces, space = ensemble.pieces, ensemble.graphs[0].space
     fewest = min(int(pieces.max()) + 1, MOST_CLUSTERS)
     inside = (pieces == piece for piece in range(min(fewest, 3)))
-    if any(has_clusters(views.subset(rows), space, ensemble.copies[rows]) for rows in inside):
+    clustered = any(has_clusters(views.subset(rows), space, ensemble.copies[rows]) for rows in inside)
+    # That test sees a few hundred rows, and so misses a tiny cluster of a large input.
+    if clustered or (views.n_samples > tuning.PILOT_ROWS and stands_out(ensemble.evidence, fewest)):
         return best_counts([Evidence(1, 0.0, 1.0), *ensemble.evidence], fewest)
     coarser = [one for one in ensemble.evidence if one.n_clusters < fewest] if fewest > 2 else []
     return best_counts([*coarser, Evidence(fewest, 1.0, 1.0)], fewest)
