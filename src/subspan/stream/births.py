@@ -127,18 +127,17 @@ def _judged(
         rows, parent = groups == group, groups == closest[group]
         if rows.sum() < _smallest(around):
             continue
+        left_behind = alone[parent & around.settled].mean() > 1 - MIXING
+        if attached[group] and chains[group] and left_behind and clues.is_class(np.flatnonzero(rows)):
+            drifting[rows] = True  # The cluster has moved on, and left its old rows behind.
+            continue
         within = attached[group] and np.median(novelty[rows]) < OUTLYING
         if within:
             unlikely = is_unlikely_within(around, rows, parent & ~alone, fair)
         else:
             unlikely = is_unlikely_apart(mixing[rows], chance[rows], len(rows))
         if unlikely and clues.is_class(np.flatnonzero(rows)):
-            left_behind = (
-                attached[group] and chains[group] and alone[parent & around.settled].mean() > 1 - MIXING
-            )
-            drifting[rows] = drifts = left_behind or (
-                within and _continues(links[group], rates, clues.watched)
-            )
+            drifting[rows] = drifts = within and _continues(links[group], rates, clues.watched)
             labels[rows] = known[rows] if drifts else group
     return renumbered(labels), drifting
 
