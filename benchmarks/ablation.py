@@ -1,5 +1,6 @@
 """What each stage and each constant of the default method is worth, on the first rows of every corpus set."""
 
+from functools import cache
 from unittest.mock import patch
 
 import numpy as np
@@ -36,6 +37,12 @@ STAGES = {
 }
 
 
+@cache
+def first_rows(data, name, n_rows):
+    views, labels = load_corpus(data, name)
+    return [view[:n_rows].copy() for view in views], np.unique(labels[:n_rows], return_inverse=True)[1]
+
+
 def scores(data, n_rows, change, counting):
     """Each set's ACC with k given, or its ARI with k unknown, after the change of a stage or a constant."""
     name, factor = change
@@ -46,11 +53,7 @@ def scores(data, n_rows, change, counting):
     results = {}
     with threadpool_limits(1), changed:
         for one in corpus_sets(data):
-            views, labels = load_corpus(data, one)
-            views, labels = (
-                [view[:n_rows] for view in views],
-                np.unique(labels[:n_rows], return_inverse=True)[1],
-            )
+            views, labels = first_rows(data, one, n_rows)
             results[one] = unknown(views, labels)["ARI"] if counting else given(views, labels)["ACC"]
     return results
 
@@ -63,7 +66,7 @@ def held_out(table, families):
 
 if __name__ == "__main__":
     arguments = parser(__doc__)
-    arguments.add_argument("--rows", type=int, default=800)
+    arguments.add_argument("--rows", type=int, default=600)
     arguments.add_argument("--jobs", type=int, default=1)
     options = arguments.parse_args()
     families = np.array([corpus_family(options.data, name) for name in corpus_sets(options.data)])
