@@ -17,7 +17,7 @@ test: .venv/dev
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile -rs
 
 bench: .venv-bench/peers
-	$(BENCH)/python -m benchmarks.multiview $(DATA)
+	$(BENCH)/python -m benchmarks.corpus $(DATA)
 
 release-check:
 	PYTHON=$(PYTHON) TORCH=$(TORCH) bash .ci/release-check
