@@ -63,6 +63,14 @@ def test_subspaces_that_cross_are_told_apart(data, count):
     assert accuracy(data[1], model.labels_) > 0.97
 
 
+@pytest.mark.parametrize("weights", [None, [20, 5, 2, 1]])
+def test_subspaces_of_any_sizes_are_recognised(weights):
+    views, truth = drop_views(*make_subspaces(500, 4, weights=weights, random_state=3), 0.3)
+    model = SubspaceClustering(4).fit(views)
+    assert model.geometry_ == "subspaces"
+    assert accuracy(truth, model.labels_) > 0.97
+
+
 def test_round_groups_are_not_taken_for_subspaces():
     assert SubspaceClustering(4).fit(blobs([60] * 4, 30, 0.8)[0]).geometry_ == "neighbors"
 

@@ -66,7 +66,7 @@ def _may_be_subspaces(views: Views, recipes: Sequence[str], options: Options) ->
 
 
 def _subspaces_lead(flat: Ensemble, near: Ensemble, options: Options) -> bool:
-    """Whether self-expression finds thinner clusters than neighbours do, or very thin ones by a cleaner cut.
+    """Whether self-expression finds thinner clusters than neighbours do, or thin ones by a cleaner cut.
 
     The second is needed where a nuisance makes thinner groups still, as lighting does among faces.
     """
@@ -76,7 +76,9 @@ def _subspaces_lead(flat: Ensemble, near: Ensemble, options: Options) -> bool:
     if (thin := thinness(graph, ours)) > thinness(graph, theirs) + tuning.THINNER:
         return True
     cut_cost = min(conductance(graph.affinity, one) for one in (ours, flat.first_cut(k)))
-    return thin > 2 * tuning.THINNESS and cut_cost < conductance(near.graph(k).affinity, theirs)
+    # The less thin they are, the cleaner the cut must be; very thin ones win a tie. A few edges mean nothing.
+    allowed = min((max(thin, 0) / (2 * tuning.THINNESS)) ** 2, 1.05)
+    return cut_cost + 0.02 < allowed * (conductance(near.graph(k).affinity, theirs) + 0.02)
 
 
 def clearest_view(views: Views, options: Options) -> int:
