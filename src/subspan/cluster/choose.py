@@ -73,12 +73,12 @@ def _subspaces_lead(flat: Ensemble, near: Ensemble, options: Options) -> bool:
     k = options.n_clusters or best_counts(flat.evidence, flat.pieces.max() + 1)[0][0]
     graph, theirs = flat.graph(k), near.first_cut(k)
     ours = flat.partition(k) if len(flat.graphs) > 1 else flat.first_cut(k)
-    if (thin := thinness(graph, ours)) > thinness(graph, theirs) + tuning.THINNER:
-        return True
+    thin = max(thinness(graph, ours), 0)
+    lead = max(thin - thinness(graph, theirs), 0) / tuning.THINNER
     cut_cost = min(conductance(graph.affinity, one) for one in (ours, flat.first_cut(k)))
     # The less thin they are, the cleaner the cut must be; very thin ones win a tie. A few edges mean nothing.
-    allowed = min((max(thin, 0) / (2 * tuning.THINNESS)) ** 2, 1.05)
-    return cut_cost + 0.02 < allowed * (conductance(near.graph(k).affinity, theirs) + 0.02)
+    allowed = min((thin / (2 * tuning.THINNESS)) ** 2, 1.05) * (1 + lead)
+    return lead > 1 or cut_cost + 0.02 < allowed * (conductance(near.graph(k).affinity, theirs) + 0.02)
 
 
 def clearest_view(views: Views, options: Options) -> int:

@@ -45,21 +45,34 @@ def find_clusters(
     """
     # A few heaps of copies are an accident; only where many rows repeat do copies say what is common.
     copies = np.ones(views.n_samples) if copies is None else np.minimum(copies, np.quantile(copies, 0.9))
-    ensemble = chosen_ensemble(views, recipes, options, copies)  # embed, weigh, complete, link
-    counts, evidence = ([options.n_clusters], ()) if options.n_clusters else _counts(views, ensemble)
+    ensemble = chosen_ensemble(views, recipes, options, copies)  # embed, weigh, complete and link
+    counts, evidence = _counts(views, ensemble, options)
     if known is not None:
-        known = renumbered(np.append(known + 1, 0))[:-1] - 1
-        if better := taught(ensemble, counts, views, known, options):
-            ensemble = better
-            counts, evidence = _counts(views, better) if evidence else (counts, evidence)
-        graph, levels, evidence = with_known(ensemble, counts, evidence, known)
-        return Clustering(reweighed(graph, levels[0], options), levels, evidence)
-    levels = (ensemble.partition(counts[0]), *map(ensemble.level, counts[1:]))  # propose, combine
+        return _steered(views, ensemble, counts, evidence, known, options)
+    levels = (ensemble.partition(counts[0]), *map(ensemble.level, counts[1:]))  # propose and combine
     return Clustering(ensemble.graph(counts[0]), levels, evidence)
 
 
-def _counts(views: Views, ensemble: Ensemble) -> tuple[list[int], tuple[Evidence, ...]]:
+def _steered(
+    views: Views,
+    ensemble: Ensemble,
+    counts: list[int],
+    evidence: tuple[Evidence, ...],
+    known: Array,
+    options: Options,
+) -> Clustering:
+    """The clustering that follows the known classes, in another space if they teach a better one."""
+    known = renumbered(np.append(known + 1, 0))[:-1] - 1
+    if better := taught(ensemble, counts, views, known, options):
+        ensemble, (counts, evidence) = better, _counts(views, better, options)
+    graph, levels, evidence = with_known(ensemble, counts, evidence, known)
+    return Clustering(reweighed(graph, levels[0], options), levels, evidence)
+
+
+def _counts(views: Views, ensemble: Ensemble, options: Options) -> tuple[list[int], tuple[Evidence, ...]]:
     """Each piece of the graph is a cluster. There are more only if one of the largest holds clusters."""
+    if options.n_clusters:
+        return [options.n_clusters], ()
     pieces, space = ensemble.pieces, ensemble.graphs[0].space
     fewest = min(int(pieces.max()) + 1, MOST_CLUSTERS)
     inside = (pieces == piece for piece in range(min(fewest, 3)))
