@@ -1,6 +1,7 @@
 """Large inputs: time and memory beside a peer in the same run. Each measurement has a process of its own."""
 
 import multiprocessing
+import resource
 import tempfile
 import threading
 from concurrent.futures import ProcessPoolExecutor
@@ -13,7 +14,7 @@ from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import parser, show, timed
-from subspan import SubspaceClustering
+from subspan import SubspaceClustering, read
 from subspan.datasets import drop_views, make_subspaces
 from subspan.metrics import accuracy, correct_rows
 
@@ -128,7 +129,48 @@ def counts(data):
     compare(f"50,000 x 30,000 counts, {matrix.nnz:,} stored", [matrix], truth, (ours, 1))
 
 
-PARTS = {"mnist": mnist, "million": million, "rare": rare, "ten-thousand": ten_thousand, "counts": counts}
+def _parquet_pass(path, fitting):
+    """Seconds and peak megabytes of a fit on the file, or of one pass that only reads it."""
+    from pyarrow import parquet
+
+    def only_read():
+        for batch in parquet.ParquetFile(path).iter_batches():
+            np.column_stack([column.to_numpy() for column in batch.columns])
+
+    with threadpool_limits(1):
+        seconds = timed(lambda: SubspaceClustering(10).fit(read(path)) if fitting else only_read())[1]
+    return {"seconds": seconds, "peak MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3}
+
+
+def ten_million(data):
+    """Ten groups in 16 columns of float32, from a Parquet file."""
+    import pyarrow
+    from pyarrow import parquet
+
+    rng, names = np.random.default_rng(0), [f"x{column}" for column in range(16)]
+    centres, rows = 3 * rng.standard_normal((10, 16), np.float32), {}
+    with tempfile.TemporaryDirectory() as folder:
+        path, schema = Path(folder) / "rows.parquet", pyarrow.schema([(name, "float32") for name in names])
+        with parquet.ParquetWriter(path, schema) as writer:
+            for _ in range(40):
+                block = centres[rng.integers(10, size=250_000)] + rng.standard_normal(
+                    (250_000, 16), np.float32
+                )
+                writer.write_table(pyarrow.table(list(block.T), names))
+        for title, fitting in (("one pass", False), ("fit", True)):
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+                rows[title] = pool.submit(_parquet_pass, path, fitting).result()
+    show("Ten million rows from Parquet", pd.DataFrame(rows).T)
+
+
+PARTS = {
+    "mnist": mnist,
+    "million": million,
+    "rare": rare,
+    "ten-thousand": ten_thousand,
+    "counts": counts,
+    "ten-million": ten_million,
+}
 
 if __name__ == "__main__":
     arguments = parser(__doc__)
