@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 import subspan
 from subspan import plot
 
-first, *later = (sorted(batch.glob("*.csv")) for batch in sorted(Path(sys.argv[1]).glob("digits/batch*")))
+batches = sorted(Path(sys.argv[1]).glob("digits/batch*"))
+first, *later = ([batch / f"{view}.csv" for view in ("ink", "down", "across")] for batch in batches)
 figure = Figure((11, 3.5), layout="constrained")
 before, after, timeline = figure.subplots(1, 3, gridspec_kw={"wspace": 0.1})
 

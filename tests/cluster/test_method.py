@@ -87,3 +87,12 @@ def test_a_tiny_group_of_a_large_input_is_counted():
     rows, truth = blobs([4000, 4000, 3976, 24], 16, 3)
     assert len(rows) > tuning.ENSEMBLE_ROWS
     assert accuracy(truth, SubspaceClustering().fit_predict(rows)) == 1
+
+
+@pytest.mark.parametrize("geometry", ["auto", "subspaces"])
+@pytest.mark.parametrize("width", [3, 400])
+def test_views_that_hold_nothing_change_nothing(geometry, width):
+    rows, truth = moving_points()
+    assert SubspaceClustering(geometry=geometry).fit(np.zeros((40, width))).levels_ == [1]
+    labels = SubspaceClustering(geometry=geometry).fit_predict([np.zeros((240, width)), rows])
+    assert accuracy(truth, labels) > 0.97

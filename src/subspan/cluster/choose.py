@@ -15,7 +15,8 @@ from subspan.cluster.options import Options
 from subspan.cluster.space import relink
 from subspan.graph.communities import conductance, cut_share
 from subspan.graph.cut import cut
-from subspan.views import Views, first_of_each_view
+from subspan.prepare.recipes import column_moments
+from subspan.views import View, Views, first_of_each_view
 
 
 def first_guess(options: Options, n_samples: int) -> int:
@@ -59,10 +60,15 @@ def _linear(views: Views, recipes: Sequence[str], options: Options) -> list[str]
 def _may_be_subspaces(views: Views, recipes: Sequence[str], options: Options) -> bool:
     """Counts and categories repeat exactly, and any heap of like rows would pass for a thin subspace."""
     discrete = (
-        recipe in ("text", "counts") or (recipe == "none" and not options.names_recipe(name))
-        for name, recipe in zip(views.names, recipes, strict=True)
+        recipe in ("text", "counts")
+        or (recipe == "none" and not options.names_recipe(view.name) and _varies(view))
+        for view, recipe in zip(views, recipes, strict=True)
     )
     return not any(discrete) and max(view.row_shape[0] for view in views) > 2
+
+
+def _varies(view: View) -> bool:
+    return bool(column_moments(replace(view, position=view.position[view.observed][:100]).rows())[1].any())
 
 
 def _subspaces_lead(flat: Ensemble, near: Ensemble, options: Options) -> bool:

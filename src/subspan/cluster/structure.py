@@ -35,7 +35,7 @@ def _surprise(view: View, projection: Projection, copies: Array) -> float:
     """By how many deviations the view's cheapest cuts beat those of like data without clusters."""
     rng, positions = np.random.default_rng(0), view.position[view.observed][:_ROWS]
     repeats = np.repeat(np.arange(len(positions)), copies[view.observed][:_ROWS].astype(int))
-    if len(repeats) < 2 * tuning.SMALLEST_CLUSTER:
+    if len(positions) < 2 or len(repeats) < 2 * tuning.SMALLEST_CLUSTER:
         return 0.0
     rows = replace(view, position=positions).rows()
     prepare: Callable[[Array], Array] = np.asarray
@@ -45,6 +45,8 @@ def _surprise(view: View, projection: Projection, copies: Array) -> float:
         columns, prepare = dense(rows).astype(np.float64), projection.preparation.apply
         columns = np.where(np.isnan(columns), np.nanmedian(np.nan_to_num(columns), axis=0), columns)
     columns = columns[rng.permutation(repeats)[:_ROWS]]
+    if columns.size == 0:
+        return 0.0
     columns = without_wild_rows(columns)
     draw = _without_clusters(columns, rng)
     real, chance = _cut_costs(prepare(columns), rng), []
@@ -96,7 +98,9 @@ def _unimodal(ordered: Array) -> Array:
 def _cut_costs(columns: Array, rng: np.random.Generator) -> Array:
     """The log of the eigenvalues' bound on the normalised cut into 2, 3, 5, 9... clusters."""
     points = columns - columns.mean(axis=0)
-    points = (points / (points.std() + 1e-300) + 1e-3 * rng.random(points.shape)).astype(np.float32)
+    points = (points / (np.sqrt(np.mean(points**2)) + 1e-300) + 1e-3 * rng.random(points.shape)).astype(
+        np.float32
+    )
     points = unit_rows(points) if points.shape[1] >= tuning.WIDE else points
     # With one more column, the largest inner product is the smallest distance.
     asked = np.column_stack([points, np.full(len(points), -0.5, np.float32)])

@@ -43,6 +43,6 @@ def _shared_axes(embedding: Embedding) -> Array:
             real, chance = (
                 np.linalg.svd(ours.T @ some, compute_uv=False) for some in (theirs, np.roll(theirs, 1, 0))
             )
-            axes = np.maximum(1 - (chance[0] + 1e-6) / (real + 1e-12), 0).sum()
+            axes = np.maximum(1 - (chance.max(initial=0) + 1e-6) / (real + 1e-12), 0).sum()
             shared[[u, v]] = np.maximum(shared[[u, v]], axes)
     return shared
