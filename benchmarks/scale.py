@@ -1,7 +1,6 @@
 """Large inputs: time and memory beside a peer in the same run. Each measurement has a process of its own."""
 
 import multiprocessing
-import resource
 import tempfile
 import threading
 from concurrent.futures import ProcessPoolExecutor
@@ -34,10 +33,10 @@ def knn_fill_spectral(views, k):
     return peers.knn_fill_spectral(views, k, 0)
 
 
-def anonymous_megabytes():
-    """Memory that is not backed by a file, so without mapped input. Linux only."""
+def megabytes(kind="RssAnon"):
+    """By default, memory that is not backed by a file, so without mapped input. Linux only."""
     lines = Path("/proc/self/status").read_text().splitlines()
-    return next(int(line.split()[1]) / 1e3 for line in lines if line.startswith("RssAnon"))
+    return next(int(line.split()[1]) / 1e3 for line in lines if line.startswith(kind))
 
 
 def _measure(method, folder, k, threads):
@@ -45,11 +44,11 @@ def _measure(method, folder, k, threads):
     views = [
         sparse.load_npz(path) if path.suffix == ".npz" else np.load(path, mmap_mode="r") for path in paths
     ]
-    samples, done = [anonymous_megabytes()], threading.Event()
+    samples, done = [megabytes()], threading.Event()
 
     def watch():
         while not done.wait(0.01):
-            samples.append(anonymous_megabytes())
+            samples.append(megabytes())
 
     threading.Thread(target=watch).start()
     with threadpool_limits(threads):
@@ -139,7 +138,7 @@ def _parquet_pass(path, fitting):
 
     with threadpool_limits(1):
         seconds = timed(lambda: SubspaceClustering(10).fit(read(path)) if fitting else only_read())[1]
-    return {"seconds": seconds, "peak MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3}
+    return {"seconds": seconds, "peak MB": megabytes("VmHWM")}
 
 
 def ten_million(data):

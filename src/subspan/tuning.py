@@ -71,6 +71,6 @@ TEMPERATURE = 0.1
 PILOT_ROWS = 3000
 """Axes, view weights and the geometry are learned from this many rows."""
 ENSEMBLE_ROWS = 6000
-"""More rows are evidence enough, and get neither a wide graph nor a second embedding."""
+"""More rows are evidence enough, and the cut of one narrow graph is their only candidate."""
 MOST_MEMBERSHIPS = 400_000
 """Beyond this many rows times clusters, only graphs propose, and nothing is refined."""

@@ -96,3 +96,10 @@ def test_views_that_hold_nothing_change_nothing(geometry, width):
     assert SubspaceClustering(geometry=geometry).fit(np.zeros((40, width))).levels_ == [1]
     labels = SubspaceClustering(geometry=geometry).fit_predict([np.zeros((240, width)), rows])
     assert accuracy(truth, labels) > 0.97
+
+
+def test_many_topics_of_very_different_sizes_are_all_found():
+    rows, truth = blobs((1500 / np.arange(1, 101) ** 0.8).astype(int), 128, 1)
+    model = SubspaceClustering().fit(rows.astype(np.float32))
+    assert len(rows) > tuning.ENSEMBLE_ROWS
+    assert accuracy(truth, model.labels_) > 0.99

@@ -12,7 +12,7 @@ from subspan.cluster.space import SampleGraph
 from subspan.graph.communities import conductance, cut_share
 from subspan.graph.kmeans import kmeans
 
-_ROUNDS, _SETTLED = 10, 0.003
+_ROUNDS, _SETTLED, _TOLERATED = 10, 0.003, 1.25
 
 
 def combine(
@@ -76,16 +76,19 @@ def refined(
 ) -> Array:
     """Move each sample to the cluster that its likelihood and its neighbours' votes together favour.
 
-    The cleaner the cut, the more the votes count, so that a curved cluster is not made straight.
+    The cleaner the cut, the more the votes count, so that a curved cluster is not made straight, and it
+    stops before the cut grows by a quarter: the graph then denies the model.
     """
     k, shares = labels.max() + 1, one_hot(labels).toarray()
+    first = np.inf if affinity is None else cut_share(affinity, labels)
     for _ in range(rounds):
         scores = likelihoods(graph, shares * copies[:, None])
         if affinity is not None:
             votes = np.log(affinity @ shares + 1e-9 * shares + 1e-30)
             scores = scores + tuning.DECISIVENESS / (cut_share(affinity, labels) + 1e-3) * votes
         moved = scores.argmax(axis=1)
-        if not np.bincount(moved, minlength=k).all():
+        denied = affinity is not None and cut_share(affinity, moved) > _TOLERATED * first
+        if denied or not np.bincount(moved, minlength=k).all():
             break
         settled, labels = np.mean(moved != labels) < _SETTLED, moved
         if settled:

@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 from scipy.special import softmax
 
 from subspan import tuning
 from subspan.arrays import Array, Sparse
 from subspan.cluster.propose import directions
 from subspan.cluster.space import SampleGraph
-from subspan.graph.communities import agreement, leiden
+from subspan.graph.communities import agreement, contracted, leiden
+from subspan.graph.cut import normalised_cuts
 from subspan.graph.hierarchy import Hierarchy, hierarchy
 from subspan.graph.spectral import degrees
 
@@ -102,6 +104,17 @@ def _persistence(tree: Hierarchy, counts: Array) -> Array:
 def stands_out(evidence: Sequence[Evidence], beyond: int) -> bool:
     """Whether a count larger than `beyond` has a score that only a long-lasting level can reach."""
     return any(k > beyond and score > tuning.MODULARITY_WEIGHT + _WARD_WEIGHT for k, score, _ in evidence)
+
+
+def without_halves(graph: Sparse, labels: Array) -> int:
+    """The count once those clusters are joined whose boundary is far weaker than the others' are.
+
+    Modularity halves a very large cluster before it parts two very small ones, however clean their gap.
+    """
+    between = contracted(graph, labels).toarray()
+    volume = between.sum(axis=1) + 1e-30
+    usual = np.median(1 - between.diagonal() / volume) + tuning.NEGLIGIBLE_LINK / 10
+    return int(connected_components(normalised_cuts(between, volume) > usual / tuning.NEGLIGIBLE_LINK / 2)[0])
 
 
 def best_counts(evidence: Sequence[Evidence], fewest: int) -> tuple[list[int], tuple[Evidence, ...]]:

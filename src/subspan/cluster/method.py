@@ -8,7 +8,7 @@ import numpy as np
 from subspan import tuning
 from subspan.arrays import Array
 from subspan.cluster.choose import chosen_ensemble
-from subspan.cluster.count import MOST_CLUSTERS, Evidence, best_counts, stands_out
+from subspan.cluster.count import MOST_CLUSTERS, Evidence, best_counts, stands_out, without_halves
 from subspan.cluster.ensemble import Ensemble
 from subspan.cluster.known import with_known
 from subspan.cluster.options import Options
@@ -79,6 +79,23 @@ def _counts(views: Views, ensemble: Ensemble, options: Options) -> tuple[list[in
     clustered = any(has_clusters(views.subset(rows), space, ensemble.copies[rows]) for rows in inside)
     # That test sees a few hundred rows, and so misses a tiny cluster of a large input.
     if clustered or (views.n_samples > tuning.PILOT_ROWS and stands_out(ensemble.evidence, fewest)):
-        return best_counts([Evidence(1, 0.0, 1.0), *ensemble.evidence], fewest)
+        return _checked(ensemble, [Evidence(1, 0.0, 1.0), *ensemble.evidence], fewest)
     coarser = [one for one in ensemble.evidence if one.n_clusters < fewest] if fewest > 2 else []
     return best_counts([*coarser, Evidence(fewest, 1.0, 1.0)], fewest)
+
+
+def _checked(
+    ensemble: Ensemble, evidence: list[Evidence], fewest: int
+) -> tuple[list[int], tuple[Evidence, ...]]:
+    """The best counts. Among many rows, sizes can differ so much that the best one needs a second look."""
+    counts, supported = best_counts(evidence, fewest)
+    if len(ensemble.copies) <= tuning.ENSEMBLE_ROWS:
+        return counts, supported
+    k = max(without_halves(ensemble.graph(counts[0]).affinity, ensemble.partition(counts[0])), fewest)
+    if k == counts[0]:
+        return counts, supported
+    chosen = next(one for one in supported if one.n_clusters == counts[0])
+    others = [one for one in supported if one.n_clusters not in (k, counts[0])]
+    return [k, *(other for other in counts[1:] if other != k)], tuple(
+        sorted([*others, chosen._replace(n_clusters=k)])
+    )

@@ -12,6 +12,8 @@ from subspan.blocks import map_blocks, row_blocks
 _FOLD = 16
 _EXACT_POINTS = 6000
 _LISTINGS = 8
+_SEARCHED_AGAIN = 12
+"""After an approximate search, one row in this many gets an exact one."""
 
 
 def largest(scores: Array, count: int) -> tuple[Array, Array]:
@@ -59,7 +61,8 @@ def nearest(
     asked, others = (points, True) if queries is None else (queries, others)
     count = min(count, len(points) - others)
     tasks: Sequence[tuple[Array, Array | None]]
-    if others and len(points) > _EXACT_POINTS:
+    approximate = others and len(points) > _EXACT_POINTS
+    if approximate:
         tasks = _cells(
             points, asked, count, partial(nearest, absolute=absolute, parts=parts), 0 if absolute else 2
         )
@@ -81,6 +84,10 @@ def nearest(
 
     if count:
         list(map_blocks(search, tasks))
+    if count and approximate:
+        # A row of a small cluster may fall in a cell with none of its kind, and then has poor matches.
+        poorest = np.argsort(values.sum(axis=1), kind="stable")[: len(asked) // _SEARCHED_AGAIN]
+        list(map_blocks(search, [(poorest[block], None) for block in row_blocks(len(poorest), len(points))]))
     return found, values
 
 
