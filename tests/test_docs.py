@@ -76,6 +76,9 @@ def run_command(line):
         Path(target).write_text(result.stdout, "utf-8")
 
 
+@pytest.mark.filterwarnings(
+    "ignore:These rows keep their known class"
+)  # A few of the digits do look like others.
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     if any("jssc" in code.lower() for _, code, _ in examples(page)):
