@@ -80,15 +80,15 @@ def refined(
     stops before the cut grows by a quarter: the graph then denies the model.
     """
     k, shares = labels.max() + 1, one_hot(labels).toarray()
-    first = np.inf if affinity is None else cut_share(affinity, labels)
+    first = cut = 0.0 if affinity is None else cut_share(affinity, labels)
     for _ in range(rounds):
         scores = likelihoods(graph, shares * copies[:, None])
         if affinity is not None:
             votes = np.log(affinity @ shares + 1e-9 * shares + 1e-30)
-            scores = scores + tuning.DECISIVENESS / (cut_share(affinity, labels) + 1e-3) * votes
+            scores = scores + tuning.DECISIVENESS / (cut + 1e-3) * votes
         moved = scores.argmax(axis=1)
-        denied = affinity is not None and cut_share(affinity, moved) > _TOLERATED * first
-        if denied or not np.bincount(moved, minlength=k).all():
+        cut = 0.0 if affinity is None else cut_share(affinity, moved)
+        if cut > _TOLERATED * first or not np.bincount(moved, minlength=k).all():
             break
         settled, labels = np.mean(moved != labels) < _SETTLED, moved
         if settled:

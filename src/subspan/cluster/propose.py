@@ -13,7 +13,7 @@ def propose(graph: SampleGraph, guide: Hierarchy, copies: Array, seed: int) -> l
     """Communities of the wide graph, and k-means on its eigenvectors and on the rows."""
     k, n = graph.n_clusters, len(copies)
     candidates = [cut(wide, k, seed, guide) for wide in graph.affinities[1:]]
-    if n > tuning.ENSEMBLE_ROWS or n * k > tuning.MOST_MEMBERSHIPS:
+    if _is_large(graph):
         return candidates
     # A partition that is too fine need not join two classes to make room for splitting a third.
     finer = min(3 * k // 2 + 1, n)
@@ -29,13 +29,15 @@ def propose(graph: SampleGraph, guide: Hierarchy, copies: Array, seed: int) -> l
 def by_kmeans(graph: SampleGraph, copies: Array, seed: int) -> list[Array]:
     """k-means on a few more components than there are clusters, where a mean of rows makes sense."""
     k = graph.n_clusters
-    if (
-        graph.space.unsigned
-        or len(copies) > tuning.ENSEMBLE_ROWS
-        or len(copies) * k > tuning.MOST_MEMBERSHIPS
-    ):
+    if graph.space.unsigned or _is_large(graph):
         return []
     return [kmeans(directions(graph.components[:, : 2 * k + 8]), k, seed, copies)]
+
+
+def _is_large(graph: SampleGraph) -> bool:
+    """Whether only cuts of the graphs are worth their time."""
+    n = len(graph.completed)
+    return n > tuning.ENSEMBLE_ROWS or n * graph.n_clusters > tuning.MOST_MEMBERSHIPS
 
 
 def directions(components: Array) -> Array:
